@@ -1,5 +1,7 @@
 """Errors that end a command. Each names its cause, its fix and the exit status."""
 
+from fairtrial.remedies import Front, Remedy, worded
+
 REGRESSION_EXIT = 5
 
 
@@ -8,10 +10,20 @@ class FairtrialError(Exception):
 
     exit_status = 1
 
-    def __init__(self, cause: str, fix: str = "") -> None:
-        super().__init__(f"{cause} {fix}".strip())
+    def __init__(self, cause: str, fix: str | Remedy = "") -> None:
+        super().__init__(cause)
         self.cause = cause
-        self.fix = fix
+        self.remedy = fix
+        """The fix as it was given, for passing on."""
+        self.front: Front = "cli"
+        """Whose words `fix` is in."""
+
+    @property
+    def fix(self) -> str:
+        return worded(self.remedy, self.front)
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".strip()
 
 
 class ConfigError(FairtrialError):

@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairtrial.exchange.choices import Choices
-from fairtrial.exchange.importer import import_trials
-from fairtrial.exchange.sources import find_trials
-from fairtrial.exchange.tables import as_csv, as_junit
+from fairtrial.engine.importing import import_trials
+from fairtrial.formats.choices import Choices
+from fairtrial.formats.sources import find_trials
+from fairtrial.formats.tables import as_csv, as_junit
 from fairtrial.records.failure import Failure
 from fairtrial.records.folder import load_run, save_run
 from fairtrial.records.run import Run

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from fairtrial.config.nasde.task import dimensions_fingerprint
+from fairtrial.formats.nasde.task import dimensions_fingerprint
 from tests.harbor.features import project, task, under
 from tests.support.model import ScriptedModel
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairtrial.config.harbor.files import runnable
-from fairtrial.config.harbor.folder import Context
-from fairtrial.config.harbor.schema import EnvironmentTable, StepTable, TaskFile, VerifierTable
-from fairtrial.config.harbor.task import load_task
-from fairtrial.config.nasde.task import dimensions_fingerprint
-from fairtrial.config.trees import Tree
 from fairtrial.errors import ConfigError
+from fairtrial.formats.harbor.files import runnable
+from fairtrial.formats.harbor.folder import Context
+from fairtrial.formats.harbor.schema import EnvironmentTable, StepTable, TaskFile, VerifierTable
+from fairtrial.formats.harbor.task import load_task
+from fairtrial.formats.nasde.task import dimensions_fingerprint
+from fairtrial.repo.trees import Tree
 from tests.harbor.features import task
 
 SECRET = "made-up-host-value"

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from fairtrial.trials.plan import make_plan
 
 from fairtrial.config.load import Request, load
-from fairtrial.trials.plan import make_plan
 from tests.released.projects import BREAKS_A, FINGERPRINTED, WITH_HISTORY
 
 HERE = Path(__file__).parent

@@ -11,7 +11,7 @@ from fairtrial.agents.reader import MODELS, StreamReader, provider_failure
 from fairtrial.agents.transcript import ENTRIES, NAME
 from fairtrial.agents.vendor import VendorAgent, json_file, needing_bash, option, skill_files
 from fairtrial.files import File
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import end_of, one_line
 from fairtrial.records.failure import Cause, Failure
 from fairtrial.records.trace import ToolKind, Turn
 from fairtrial.records.usage import Usage
@@ -132,7 +132,7 @@ class ClaudeReader(StreamReader):
     def conclude(self, ending: Ending) -> None:
         trace = self.trace
         if trace.failure and trace.failure.cause == "crash":
-            trace.failure.detail += f" {one_line(ending.stderr[-400:], 400)}".rstrip()
+            trace.failure.detail += f" {end_of(ending.stderr, 400)}".rstrip()
         if not self.ended or ending.stopped:
             self._read_sessions(ending)
         if self._streamed > super().tokens:

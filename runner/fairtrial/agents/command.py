@@ -14,7 +14,7 @@ from fairtrial.files import File
 from fairtrial.guards import limits
 from fairtrial.guards.capture import Capture
 from fairtrial.guards.paths import is_contained
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import end_of
 from fairtrial.records.failure import Failure
 from fairtrial.records.trace import Trace
 from fairtrial.records.usage import Usage
@@ -52,7 +52,7 @@ class CommandReader:
         )
         asked = self._settings.model
         if ending.status == PROVIDER_FAILED and not ending.stopped:
-            said = one_line(ending.stderr[-300:])
+            said = end_of(ending.stderr)
             detail = f"The command exited with {PROVIDER_FAILED}: its provider failed. {said}"
             trace.failure = Failure.of("provider", detail.strip())
         elif asked and trace.model and not same_model(asked, trace.model):

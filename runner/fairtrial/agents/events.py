@@ -123,12 +123,3 @@ def storable(value: Any, depth: int = DEPTH) -> Any:
     if isinstance(value, dict):
         return {encodable(key): storable(item, depth - 1) for key, item in value.items()}
     return value
-
-
-def clipped(text: str, limit: int) -> str:
-    """The start and the end."""
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    mark = f"\n[fairtrial cut {len(text) - 2 * half:,} characters here]\n"
-    return text[:half] + mark + text[len(text) - half :]

@@ -14,7 +14,7 @@ from fairtrial.agents.vendor import VendorAgent, json_file, needing_bash, option
 from fairtrial.errors import ConfigError
 from fairtrial.files import File
 from fairtrial.guards import limits
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import end_of, one_line
 from fairtrial.records.failure import Failure
 from fairtrial.records.trace import ToolKind, Turn
 from fairtrial.records.usage import Usage
@@ -121,7 +121,7 @@ class GeminiReader(StreamReader):
         if retrying := re.search(r"^Attempt \d+ failed.*", ending.stderr, re.MULTILINE):
             return provider_failure(429 if " 429" in retrying[0] else None, retrying[0])
         refused = ending.status == NO_LOGIN
-        return Failure.of("credential", one_line(ending.stderr[-300:])) if refused else None
+        return Failure.of("credential", end_of(ending.stderr)) if refused else None
 
     def _read_chats(self, ending: Ending) -> None:
         """Its chat files also hold sub-agents, exit codes and a killed run's tokens."""

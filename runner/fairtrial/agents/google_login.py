@@ -13,6 +13,7 @@ from fairtrial.errors import CredentialError, ServiceError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
 from fairtrial.records.base import Billing
+from fairtrial.remedies import Remedy
 
 TOKEN_URL = "https://oauth2.googleapis.com/token"
 CLIENT_URL = (
@@ -69,7 +70,7 @@ class GoogleLogin:
             raise self._refusal(f"was refused by Google ({one_line(reply.text('error'), 80)})")
         if not reply.text("access_token"):
             cause = f"Google's token service answered {status} without a token."
-            raise ServiceError(cause, "Try again later, with --resume.")
+            raise ServiceError(cause, Remedy.WAIT)
         SECRETS.add(reply.text("access_token"))
         self._credential = replace(self._credential, secret=reply.text("access_token"))
         self._expires = time.time() + reply.count("expires_in")
@@ -102,6 +103,6 @@ def _request(url: str, form: Mapping[str, str] | None = None) -> tuple[int, str]
     except requests.RequestException as error:
         raise ServiceError(
             f"Cannot reach {url} to renew the Gemini login ({type(error).__name__}).",
-            "Check the runner's network, then use --resume.",
+            Remedy.CHECK_NETWORK,
         ) from error
     return reply.status_code, reply.text

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from fairtrial.agents.base import Ending, Settings
-from fairtrial.agents.events import EventStream, Fields, clipped
+from fairtrial.agents.events import EventStream, Fields
 from fairtrial.agents.models import same_model
 from fairtrial.agents.transcript import ANSWER, NAME, Transcript
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import both_ends, end_of, one_line
 from fairtrial.records.failure import Cause, Failure
 from fairtrial.records.trace import ToolKind, Trace
 from fairtrial.records.usage import Usage
@@ -116,7 +116,7 @@ class StreamReader(ABC):
             self.read(event)
         self.conclude(ending)
         trace = self.trace
-        trace.answer = clipped(trace.answer, ANSWER)
+        trace.answer = both_ends(trace.answer, ANSWER)
         trace.turns = self.transcript.turns
         trace.skills_used = self.transcript.skills_used()
         trace.usage = Usage.total(trace.usage_by_model.values())
@@ -147,7 +147,7 @@ class StreamReader(ABC):
         trace, asked = self.trace, self.settings.model
         if not self.ended and not ending.stopped:
             unable = ending.status in CANNOT_EXECUTE and not trace.turns
-            said = one_line(ending.stderr[-400:], 400)
+            said = end_of(ending.stderr, 400)
             detail = f"{self.settings.agent} exited with {ending.status} and no result. {said}"
             yield Failure.of("tools" if unable else "crash", detail.strip())
         shells = [call for call in trace.calls if call.kind == "shell"]

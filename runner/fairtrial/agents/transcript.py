@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from fairtrial.agents.events import Fields, clipped, storable
+from fairtrial.agents.events import Fields, storable
 from fairtrial.guards.limits import KB, MB
 from fairtrial.guards.redaction import SECRETS
+from fairtrial.guards.text import both_ends
 from fairtrial.records.trace import ToolCall, ToolKind, Turn
 
 ENTRIES = 10_000
@@ -86,6 +87,6 @@ class Transcript:
         limit = FIELD if self._characters < CHARACTERS else FIELD_WHEN_FULL
         if len(text) > limit:
             # Session files come unredacted, and a cut must not leave half a secret.
-            text = clipped(SECRETS.text(text), limit)
+            text = both_ends(SECRETS.text(text), limit)
         self._characters += len(text)
         return text

@@ -13,10 +13,10 @@ from fairtrial.cli.console import progress, say
 from fairtrial.cli.options import PATH, config_options, list_option
 from fairtrial.config.load import Request, load
 from fairtrial.config.suite import Suite
+from fairtrial.engine.validity import Finding
 from fairtrial.errors import ConfigError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import counted, one_line
-from fairtrial.onboarding.validity import Finding
 from fairtrial.onboarding.workbench import workbench
 from fairtrial.records.run import Selection
 

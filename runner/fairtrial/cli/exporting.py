@@ -8,8 +8,8 @@ import click
 from fairtrial.cli.console import say
 from fairtrial.cli.options import FOLDER, PATH, list_option
 from fairtrial.errors import ConfigError
-from fairtrial.exchange.nasde_export import export_trials
-from fairtrial.exchange.tables import as_csv, as_junit
+from fairtrial.formats.nasde.export import export_trials
+from fairtrial.formats.tables import as_csv, as_junit
 from fairtrial.guards.text import counted
 from fairtrial.records.folder import load_run, write_atomically
 
@@ -42,7 +42,7 @@ def command(folder: Path, out: Path | None, formats: list[str], with_opik: bool)
             write_atomically(out / "junit.xml", as_junit(run))
         say(f"Exported {trials} to {out}: {', '.join(formats)}.")
     if with_opik:
-        from fairtrial.exchange.opik import send
+        from fairtrial.formats.opik.client import send
 
         warnings = send(folder, run, os.environ)
         for warning in warnings:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from fairtrial.cli import outfolder
 from fairtrial.cli.console import say
 from fairtrial.cli.options import PATH
-from fairtrial.exchange.choices import Choices, from_pricing_file, from_project
-from fairtrial.exchange.importer import import_trials
-from fairtrial.exchange.sources import find_trials
+from fairtrial.engine import outfolder
+from fairtrial.engine.importing import import_trials
+from fairtrial.formats.choices import Choices, from_pricing_file, from_project
+from fairtrial.formats.sources import find_trials
 from fairtrial.guards.text import counted
 from fairtrial.history.history import History
 from fairtrial.history.store import FolderStore

@@ -8,10 +8,10 @@ import click
 from fairtrial.cli.console import say
 from fairtrial.cli.options import config_options
 from fairtrial.config.source import CONFIG_NAMES
-from fairtrial.config.trees import Tree, join
 from fairtrial.guards.text import one_line
 from fairtrial.onboarding import starter
 from fairtrial.records.folder import write_atomically
+from fairtrial.repo.trees import Tree, join
 
 
 @click.command()

@@ -14,13 +14,11 @@ import click
 
 from fairtrial.advice.agreement import agreement
 from fairtrial.agents.prices import priced
-from fairtrial.cli import outfolder
 from fairtrial.cli.console import progress, say
 from fairtrial.cli.options import FOLDER, config_options
 from fairtrial.cli.preflight import require_consent_to_bill
 from fairtrial.cli.run import show
 from fairtrial.cli.run_options import COUNT
-from fairtrial.cli.saved import origin_of, request_for
 from fairtrial.config import judging
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.load import Request, bare_suite, judge_setup, load
@@ -28,6 +26,8 @@ from fairtrial.config.locate import locate, missing
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.config.variables import require_set
+from fairtrial.engine import outfolder
+from fairtrial.engine.saved import origin_of, request_for
 from fairtrial.errors import ConfigError, CredentialError, FairtrialError, ServiceError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import counted

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
-from fairtrial.cli import outfolder
 from fairtrial.cli.options import FOLDER, PATH, config_options
 from fairtrial.cli.pipeline import Options, execute, prepare
 from fairtrial.cli.run import show
 from fairtrial.cli.run_options import COUNT, LOCAL_LEDGER
-from fairtrial.cli.saved import request_for
+from fairtrial.engine import outfolder
+from fairtrial.engine.joining import join
+from fairtrial.engine.saved import request_for
 from fairtrial.errors import ConfigError
 from fairtrial.history.history import History
 from fairtrial.history.store import FolderStore
-from fairtrial.trials.joining import join
 from fairtrial.verdict.scheduler import conclude
 
 

@@ -16,7 +16,6 @@ from fairtrial.config.load import bare_suite
 from fairtrial.config.locate import locate, missing
 from fairtrial.config.schema import ConfigFile
 from fairtrial.config.source import CONFIG_NAMES, Source
-from fairtrial.config.trees import join
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import counted, one_line
 from fairtrial.onboarding import starter
@@ -26,6 +25,7 @@ from fairtrial.onboarding.mining import Miner, Outcome
 from fairtrial.onboarding.task_folders import add_pattern, write_task
 from fairtrial.onboarding.workbench import workbench
 from fairtrial.records.folder import write_atomically
+from fairtrial.repo.trees import join
 
 # pytest and go test pass over a folder that starts with a dot, and so do not run the copies.
 TASKS_FOLDER = ".bench/tasks"

@@ -9,18 +9,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from fairtrial.cli import outfolder, preflight
+from fairtrial.cli import preflight
 from fairtrial.cli.console import group, progress, say
 from fairtrial.cli.keeping import Keeper
 from fairtrial.cli.preparation import Options, Prepared, prepare
+from fairtrial.engine import outfolder
+from fairtrial.engine.batch import Batch, Hooks
+from fairtrial.engine.worker import Worker, open_worker
 from fairtrial.errors import FairtrialError
 from fairtrial.guards.text import counted, one_line
 from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
 from fairtrial.report.write import warm_up
 from fairtrial.trials.allowance import Allowance
-from fairtrial.trials.batch import Batch, Hooks
-from fairtrial.trials.worker import Worker, open_worker
 from fairtrial.verdict.scheduler import Scheduler
 
 __all__ = ["Options", "Prepared", "execute", "prepare"]

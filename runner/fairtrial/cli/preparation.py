@@ -9,9 +9,11 @@ from functools import cached_property
 from pathlib import Path
 
 from fairtrial import __version__
-from fairtrial.cli import outfolder
 from fairtrial.config.load import Request, load
 from fairtrial.config.suite import Suite
+from fairtrial.engine import outfolder
+from fairtrial.engine.joining import Joined, join
+from fairtrial.engine.planning import Plan, make_plan
 from fairtrial.errors import ConfigError
 from fairtrial.history.history import History
 from fairtrial.history.store import FolderStore, Store
@@ -20,9 +22,7 @@ from fairtrial.records.folder import REPORT, load_run
 from fairtrial.records.history import Ledger, PastRun
 from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
-from fairtrial.trials.joining import Joined, join
 from fairtrial.trials.judging import is_for_judging
-from fairtrial.trials.plan import Plan, make_plan
 from fairtrial.trials.sandboxes import MOST_JOBS
 from fairtrial.verdict.design import Design, default_trials
 from fairtrial.verdict.forecast import Forecast, forecast

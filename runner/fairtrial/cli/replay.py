@@ -8,8 +8,8 @@ import click
 
 from fairtrial.cli.console import say
 from fairtrial.cli.options import FOLDER, config_options
-from fairtrial.cli.saved import origin_of, request_for
 from fairtrial.config.load import load
+from fairtrial.engine.saved import origin_of, request_for
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.records import folder

@@ -24,7 +24,7 @@ def command(**given: Any) -> None:
     prepared = prepare(options, os.environ)
     run = execute(prepared)
     if given["with_opik"]:
-        from fairtrial.exchange.opik import send
+        from fairtrial.formats.opik.client import send
 
         for warning in send(options.out, run, os.environ):
             say(f"Warning: {warning}", err=True)

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from fairtrial.cli import outfolder
 from fairtrial.cli.options import FOLDER, PATH, Command, config_options, list_option, shard, stacked
 from fairtrial.cli.preparation import Options
 from fairtrial.config.load import Request
 from fairtrial.config.values import duration
+from fairtrial.engine import outfolder
 from fairtrial.errors import ConfigError
 from fairtrial.history.store import FolderStore
 from fairtrial.records.run import Selection

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import CONFIG_NAMES, Source
-from fairtrial.config.trees import Tree, join
 from fairtrial.errors import ConfigError
+from fairtrial.repo.trees import Tree, join
 
 _OWN_FOLDER = ".fairtrial"
 _TRIAL_FILE = re.compile(r"(|.*?/)trials/[^/]+__(?:base|head)__\d+/")

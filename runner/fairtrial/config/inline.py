@@ -12,10 +12,10 @@ from fairtrial.config.hidden import Hidden, ancestors
 from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Check, Environment, Solution, Step, Task
-from fairtrial.config.trees import Tree, join, remote
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, fingerprint
 from fairtrial.records.judgement import Guidance
+from fairtrial.repo.trees import Tree, join, remote
 
 DEFAULT_IMAGE = "python:3.13-slim"
 WORKDIR = "/workspace"

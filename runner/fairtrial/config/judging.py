@@ -9,10 +9,10 @@ from fairtrial.config import rubrics
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.source import Source
 from fairtrial.config.suite import JudgeSetup
-from fairtrial.config.trees import join
 from fairtrial.config.variants import model_settings
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
+from fairtrial.repo.trees import join
 
 _CLI_BACKENDS = ("claude", "codex")
 

@@ -16,11 +16,11 @@ from fairtrial.config.source import Source
 from fairtrial.config.spelling import suggestion
 from fairtrial.config.suite import JudgeSetup, Suite, Task
 from fairtrial.config.tasks import Tasks, under_rules
-from fairtrial.config.trees import Tree
 from fairtrial.config.variables import require_set
 from fairtrial.errors import ConfigError
 from fairtrial.records.run import Budget, Selection
 from fairtrial.records.verdict import Gate
+from fairtrial.repo.trees import Tree
 
 __all__ = ["Request", "bare_suite", "judge_setup", "load"]
 
@@ -107,7 +107,7 @@ def _head(request: Request, environ: Mapping[str, str]) -> tuple[Source, Request
             request, selection=request.selection.model_copy(update={"models": []})
         )
     if path is None:
-        from fairtrial.config.harbor.dataset import dataset
+        from fairtrial.formats.harbor.dataset import dataset
 
         folder_given = request.directory / (request.config or "")
         found = dataset(tree, folder_given, request.selection, environ)
@@ -188,8 +188,6 @@ def bare_suite(rules: Source) -> Suite:
     """A config's settings, with no tasks, variants or judge."""
     config, project = rules.config, rules.nasde
     network = config.network.lower() if config.network.lower() in _NETWORKS else config.network
-    if config.sandbox == "local" and network != "open":
-        rules.notices.append(f"The local sandbox cannot apply `network: {network}`.")
     variants = [*config.variants, *(project.variants if project else ())]
     if config.reference and config.reference.partition("@")[0] not in variants:
         with rules.at("reference"):
@@ -207,7 +205,7 @@ def bare_suite(rules: Source) -> Suite:
         trust_compose=config.allow.compose_privileges,
         retries=config.retries,
         budget=Budget(**config.budget.model_dump()),
-        gate=Gate(**config.gate.model_dump()),
+        gate=Gate(**config.gate.model_dump(exclude_unset=True)),
         prices={**(project.prices if project else {}), **prices},
         reference=config.reference,
         template=template(rules),

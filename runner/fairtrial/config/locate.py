@@ -5,8 +5,8 @@ import posixpath
 from pathlib import Path
 
 from fairtrial.config.source import CONFIG_NAMES, NASDE_CONFIG
-from fairtrial.config.trees import Tree, join
 from fairtrial.errors import ConfigError
+from fairtrial.repo.trees import Tree, join
 
 _NAMES = (*CONFIG_NAMES, NASDE_CONFIG)
 

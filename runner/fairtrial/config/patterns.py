@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fairtrial.config.trees import join
 from fairtrial.errors import ConfigError
 from fairtrial.guards.paths import matcher
+from fairtrial.repo.trees import join
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from fairtrial.config.schema import ConfigFile
 from fairtrial.config.source import CONFIG_NAMES, Source
 from fairtrial.config.spelling import suggestion
 from fairtrial.config.suite import JudgeSetup
-from fairtrial.config.trees import join
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
+from fairtrial.repo.trees import join
 
 _BACKENDS = ("claude", "codex", "anthropic", "openai", "command")
 

@@ -8,10 +8,10 @@ from typing import Any
 from fairtrial.config.document import Document, decode, parse
 from fairtrial.config.schema import DimensionEntry, Dimensions
 from fairtrial.config.source import Source
-from fairtrial.config.trees import join
 from fairtrial.config.validation import validated
 from fairtrial.errors import ConfigError
 from fairtrial.records.judgement import Dimension
+from fairtrial.repo.trees import join
 
 _SURROGATES = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 

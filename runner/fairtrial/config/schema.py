@@ -229,6 +229,8 @@ class JudgeEntry(ModelEntry):
 class BudgetEntry(Section):
     trials: Count | None = None
     usd: Dollars | None = None
+    usd_per_pull_request: Dollars | None = None
+    usd_per_month: Dollars | None = None
     minutes: Minutes | None = None
 
 

@@ -8,9 +8,9 @@ from fairtrial.agents.base import Settings
 from fairtrial.config.judging import backend_for
 from fairtrial.config.schema import ConfigFile, JudgeEntry, TaskEntry, VariantEntry
 from fairtrial.config.source import CONFIG_NAMES, Source
-from fairtrial.config.trees import Tree, join
 from fairtrial.errors import ConfigError, CredentialError
 from fairtrial.records.run import Selection
+from fairtrial.repo.trees import Tree, join
 
 TASK = "prompt"
 _AGENTS = ("claude", "codex", "gemini")

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 from fairtrial.config.document import Document, decode, parse
 from fairtrial.config.schema import Allow, ConfigFile
 from fairtrial.config.spelling import nearest
-from fairtrial.config.trees import Tree, join
 from fairtrial.config.validation import validated
 from fairtrial.config.variables import Variables
 from fairtrial.errors import ConfigError
 from fairtrial.guards import limits
+from fairtrial.repo.trees import Tree, join
 
 if TYPE_CHECKING:
-    from fairtrial.config.harbor.folder import Context
-    from fairtrial.config.nasde.project import Project
+    from fairtrial.formats.harbor.folder import Context
+    from fairtrial.formats.nasde.project import Project
 
 CONFIG_NAMES = ("fairtrial.yml", "fairtrial.yaml")
 NASDE_CONFIG = "nasde.toml"
@@ -65,7 +65,7 @@ class Source:
 
     @cached_property
     def harbor(self) -> "Context":
-        from fairtrial.config.harbor.folder import Context
+        from fairtrial.formats.harbor.folder import Context
 
         allow = self.allow or self.config.allow
         return Context(
@@ -76,7 +76,7 @@ class Source:
     def nasde(self) -> "Project | None":
         if self.config.nasde is None:
             return None
-        from fairtrial.config.nasde.project import load_project
+        from fairtrial.formats.nasde.project import load_project
 
         with self.at("nasde"):
             return load_project(self.tree, self.nasde_folder, self.harbor)

@@ -13,6 +13,7 @@ from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, Files
 from fairtrial.records.base import Arm
 from fairtrial.records.judgement import Dimension, Guidance
+from fairtrial.records.parts import LoadFailure
 from fairtrial.records.run import Budget
 from fairtrial.records.verdict import Gate
 
@@ -196,6 +197,12 @@ class Variant:
     described: Mapping[str, str] = field(default_factory=dict)
     """Its settings as a report may show them: no secrets, and hashes for long values."""
     unset: tuple[str, ...] = ()
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """A digest of each hook, MCP server, plugin and skill with its files, by `part_key`."""
+    load_failures: tuple[LoadFailure, ...] = ()
+    """The parts that its files alone show cannot load."""
+    watched: tuple[str, ...] = ()
+    """The patterns and paths in which a change is compared, as a reader should see them."""
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import Source
 from fairtrial.config.spelling import suggestion
 from fairtrial.config.suite import Task
-from fairtrial.config.trees import Tree, join
 from fairtrial.config.validation import validated
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 from fairtrial.guards import limits
 from fairtrial.guards.paths import is_contained
+from fairtrial.repo.trees import Tree, join
 
 TASK_FILE = "task.yml"
 """An inline task in a folder of its own."""
@@ -112,7 +112,7 @@ class Tasks:
         source, path = self.source, join(folder, TASK_FILE)
         file = source.tree.read(path, limits.CONFIG_BYTES)
         if file is None or source.tree.exists(join(folder, _HARBOR_FILE)):
-            from fairtrial.config.harbor.task import load_task
+            from fairtrial.formats.harbor.task import load_task
 
             task = load_task(source.tree, folder, source.harbor)
             return task.name, _Loaded(task)
@@ -169,14 +169,8 @@ def _definition(draft: Draft) -> str | None:
 
 
 def under_rules(task: Task, rules: Source, timeout: float | None, asked_for: bool) -> Task:
-    """With the suite's sandbox, limits and quarantine, and the command line's timeout."""
+    """Return the task with the suite's limits and quarantine, and the command line's timeout."""
     config = rules.config
-    if config.sandbox == "local" and task.format != "inline":
-        with rules.at("sandbox"):
-            raise ConfigError(
-                f"the local sandbox runs only inline tasks, and {task.name} is a Harbor task.",
-                "Use `sandbox: docker`.",
-            )
     defaults = {
         key: value
         for key, value in config.limits.model_dump(exclude_none=True).items()

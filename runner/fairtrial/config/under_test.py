@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from fairtrial.config.hidden import Hidden, ancestors
 from fairtrial.config.patterns import Pattern, relative
 from fairtrial.config.source import Source
-from fairtrial.config.trees import join
 from fairtrial.errors import ConfigError
 from fairtrial.files import File
 from fairtrial.guards import limits
+from fairtrial.repo.trees import join
 
 IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |[^\s#`])*[^\s#`.,;:!?)*\"'])")
 _CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]+`", re.MULTILINE | re.DOTALL)

@@ -12,12 +12,12 @@ from fairtrial.config.patterns import Pattern
 from fairtrial.config.schema import McpEntry, ModelEntry, VariantEntry
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Layout, Variant
-from fairtrial.config.trees import join
 from fairtrial.config.under_test import Collector
 from fairtrial.config.variables import Variables, refuse_reserved
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files, fingerprint
 from fairtrial.guards.paths import is_contained
+from fairtrial.repo.trees import join
 
 DEFAULT_ITERATIONS = 3
 _NOT_SETTINGS = {"files", "without", "place", "skills", "method_file", "tasks"}

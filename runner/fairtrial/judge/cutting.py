@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from fairtrial.guards.text import both_ends
+
 _MARK = "\n[... cut here ...]\n"
 
 
@@ -15,11 +17,8 @@ def shares(sizes: Sequence[int], room: int) -> list[int]:
 
 
 def cut(text: str, room: int) -> str:
-    """The start and the end of a text, in at most `room` characters."""
-    if len(text) <= room:
-        return text
-    half = (room - len(_MARK)) // 2
-    return f"{text[:half]}{_MARK}{text[-half:]}" if half > 0 else ""
+    """Return the start and the end of a text, in at most `room` characters."""
+    return both_ends(text, room, _MARK)
 
 
 def loss(name: str, whole: int, shown: int) -> str:

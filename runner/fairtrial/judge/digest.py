@@ -2,7 +2,7 @@
 
 import re
 
-from fairtrial.guards.text import counted, one_line
+from fairtrial.guards.text import counted, end_of, one_line
 from fairtrial.records.trace import Activity, ToolCall, Trace
 from fairtrial.records.trial import Trial
 
@@ -46,4 +46,4 @@ def _describe(call: ToolCall) -> str:
     output = _CLI_WORDING.sub("", call.output).strip()
     if own or not output or not (call.kind == "shell" or call.failed):
         return line
-    return f"{line}\n    output ends: {one_line(output[-OUTPUT_TAIL:], OUTPUT_TAIL)}"
+    return f"{line}\n    output ends: {end_of(output, OUTPUT_TAIL)}"

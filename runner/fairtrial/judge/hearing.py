@@ -46,7 +46,7 @@ class Hearing:
             reply = self._keep(response.trace, f"reply-{repeat}-{attempt}.txt")
             self.failure = response.trace.failure
             if self.failure:
-                if not self.failure.passing or attempt == TRIES:
+                if not self.failure.retryable or attempt == TRIES:
                     return
                 time.sleep(_wait(response, attempt))
                 continue

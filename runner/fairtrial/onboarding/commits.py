@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fairtrial.config.git import Git
 from fairtrial.config.hidden import ancestors
 from fairtrial.config.inline import PROTECTED
 from fairtrial.config.patterns import relative
 from fairtrial.files import Files
 from fairtrial.guards.paths import matcher
+from fairtrial.repo.git import Git
 
 MOST_SOURCE_FILES = 15
 

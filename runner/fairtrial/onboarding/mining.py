@@ -14,14 +14,14 @@ from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Task
 from fairtrial.config.tasks import under_rules
-from fairtrial.config.trees import Tree, join
+from fairtrial.engine.validity import Finding
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files
 from fairtrial.guards.text import one_line
 from fairtrial.onboarding.commits import Commit, prompt_warnings
 from fairtrial.onboarding.ecosystems import Ecosystem
-from fairtrial.onboarding.validity import Finding
 from fairtrial.onboarding.workbench import Workbench
+from fairtrial.repo.trees import Tree, join
 
 DOCKERFILE = "Dockerfile"
 _COPY_SOLUTION = 'cp -R "$FAIRTRIAL_SOLUTION/." .'

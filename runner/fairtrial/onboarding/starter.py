@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fairtrial.config.hidden import Hidden
-from fairtrial.config.trees import Tree
 from fairtrial.onboarding.ecosystems import Ecosystem, detect
+from fairtrial.repo.trees import Tree
 
 ACTION = "OWNER/fairtrial@v0"
 _INSTRUCTIONS = {"CLAUDE.md": "claude", "AGENTS.md": "codex", "GEMINI.md": "gemini"}

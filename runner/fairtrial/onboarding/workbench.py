@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairtrial.config.suite import Suite, Task
+from fairtrial.engine.validity import Finding, examine
 from fairtrial.guards.redaction import SECRETS
-from fairtrial.onboarding.validity import Finding, examine
 from fairtrial.trials.runner import TrialRunner
 from fairtrial.trials.sandboxes import default_jobs, open_sandbox
 

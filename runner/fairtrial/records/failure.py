@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fairtrial.records.base import Record
+from fairtrial.remedies import Front, Remedy, worded
 
 Cause = Literal[
     "credential",
@@ -19,39 +20,57 @@ Cause = Literal[
     "engine",
     "check",
     "broken-task",
+    "budget",
 ]
 
-REMEDIES: dict[Cause, str] = {
-    "credential": "Create a new token or key, update the secret, then rerun or use --resume.",
-    "quota": "Wait until the quota resets or raise it, then rerun or use --resume.",
-    "throttling": "Lower --jobs, then rerun or use --resume.",
-    "provider": "Check the provider's status and `base_url`, then rerun or use --resume.",
+_FIXES: dict[Cause, str | Remedy] = {
+    "credential": Remedy.NEW_CREDENTIAL,
+    "quota": Remedy.WAIT_FOR_QUOTA,
+    "throttling": Remedy.FEWER_JOBS,
+    "provider": Remedy.CHECK_PROVIDER,
     "unknown-model": "Check the variant's `model`, and that this account may use it.",
     "wrong-model": "Give the variant the full name of a model that the provider serves.",
     "tools": "Use an image in which the agent's tools can run; most need bash.",
-    "out-of-memory": "Raise `limits.memory`, or lower --jobs.",
+    "out-of-memory": Remedy.MORE_MEMORY,
     "timeout": "Check that the provider can be reached, or raise the timeout.",
     "crash": "Read stderr.txt in the trial's folder.",
     "build": "Fix the task's image, Dockerfile or setup; `fairtrial check` builds it for free.",
-    "engine": "Check the Docker engine and its free disk space, then rerun or use --resume.",
+    "engine": Remedy.CHECK_ENGINE,
     "check": "Read check.txt in the trial's folder, and try the task with `fairtrial check`.",
     "broken-task": "The task's own solution fails its check. Repair it with `fairtrial check`.",
+    "budget": Remedy.CONTINUE,
 }
+REMEDIES = {cause: worded(fix, "cli") for cause, fix in _FIXES.items()}
 
 
 class Failure(Record):
     cause: Cause
     detail: str = ""
     remedy: str = ""
+    """In the words of the command line."""
+    remedy_name: str | None = None
+    """The `Remedy` that it is, if another front would word it differently."""
 
     @classmethod
-    def of(cls, cause: Cause, detail: str, remedy: str = "") -> "Failure":
-        return cls(cause=cause, detail=detail, remedy=remedy or REMEDIES[cause])
+    def of(cls, cause: Cause, detail: str, remedy: str | Remedy = "") -> "Failure":
+        """Make a failure, by default with the usual remedy for its cause."""
+        fix = remedy or _FIXES[cause]
+        name = fix.name if isinstance(fix, Remedy) else None
+        return cls(cause=cause, detail=detail, remedy=worded(fix, "cli"), remedy_name=name)
+
+    def remedy_for(self, front: Front) -> str:
+        """Return the remedy in the words of one front."""
+        return worded(Remedy.__members__.get(self.remedy_name or "", self.remedy), front)
+
+    @property
+    def retryable(self) -> bool:
+        """Whether another try, from a clean workspace, may well succeed."""
+        return self.cause in ("throttling", "provider", "engine")
 
     @property
     def passing(self) -> bool:
-        """Whether another try, from a clean workspace, may well succeed."""
-        return self.cause in ("throttling", "provider", "engine")
+        """The released name of `retryable`."""
+        return self.retryable
 
     @property
     def fatal(self) -> bool:

@@ -13,6 +13,7 @@ from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.records.base import SCHEMA, Record
 from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
+from fairtrial.remedies import Remedy
 
 REPORT = "report.json"
 
@@ -48,7 +49,7 @@ def write_atomically(path: Path, data: bytes | str) -> None:
             partial.unlink()
         raise ServiceError(
             f"Cannot write {path}: {error.strerror}.",
-            "Free some space or check the folder's permissions, then use --resume.",
+            Remedy.FREE_SPACE,
         ) from error
 
 

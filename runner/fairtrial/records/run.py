@@ -8,6 +8,7 @@ from pydantic import Field
 from fairtrial.errors import REGRESSION_EXIT, CredentialError, ServiceError
 from fairtrial.records.base import SCHEMA, Arm, Billing, Record
 from fairtrial.records.history import PastRun
+from fairtrial.records.parts import LoadFailure
 from fairtrial.records.trial import Trial
 from fairtrial.records.usage import known_sum
 from fairtrial.records.verdict import Bet, Conclusion, Gate
@@ -42,6 +43,12 @@ class VariantInfo(Record):
     settings: dict[str, str] = Field(default_factory=dict)
     """Its other settings, such as `command`, with a hash in place of a long value."""
     skills: list[str] = Field(default_factory=list)
+    parts: dict[str, str] = Field(default_factory=dict)
+    """A digest of each hook, MCP server, plugin and skill, by its `part_key`."""
+    load_failures: list[LoadFailure] = Field(default_factory=list)
+    """Those that its files alone show. A trial records those that only the CLI can tell."""
+    watched: list[str] = Field(default_factory=list)
+    """The patterns and paths in which a change would have been compared."""
     new: bool = False
     skipped: str | None = None
     """Why it was not run, such as "unchanged"."""
@@ -50,6 +57,8 @@ class VariantInfo(Record):
 class Budget(Record):
     trials: int | None = None
     usd: float | None = None
+    usd_per_pull_request: float | None = None
+    usd_per_month: float | None = None
     minutes: float | None = None
 
 

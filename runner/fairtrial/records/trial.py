@@ -12,6 +12,7 @@ from fairtrial.files import fingerprint
 from fairtrial.records.base import SCHEMA, Arm, Billing, Record
 from fairtrial.records.failure import Failure
 from fairtrial.records.judgement import Guidance, Judgement
+from fairtrial.records.parts import LoadFailure
 from fairtrial.records.trace import Activity
 from fairtrial.records.usage import Usage, known_sum
 
@@ -74,6 +75,7 @@ class Trial(Record):
     capped: str | None = None
     activity: Activity | None = None
     skills: Skills = Field(default_factory=Skills)
+    load_failures: list[LoadFailure] = Field(default_factory=list)
     failure_modes: list[str] = Field(default_factory=list)
     flags: list[str] = Field(default_factory=list)
     """Sentences on what a reader should know, such as an edit to a test that was undone."""

@@ -23,6 +23,8 @@ class Usage(Record):
     output: int | None = None
     reasoning: int | None = None
     cost_usd: float | None = None
+    uncached_usd: float | None = None
+    """What the same tokens would cost with no prompt cache, where their prices are known."""
     priced_by: str | None = None
     """Where the cost comes from: a price table with its date, an override, or the agent."""
 
@@ -35,6 +37,7 @@ class Usage(Record):
         """Add up. One part that used tokens at an unknown price makes the cost unknown."""
         parts = list(parts)
         unpriced = any(part.tokens and part.cost_usd is None for part in parts)
+        uncached = [part.uncached_usd for part in parts if part.tokens or part.cost_usd]
         return cls(
             input=known_sum(part.input for part in parts),
             cache_read=known_sum(part.cache_read for part in parts),
@@ -42,5 +45,6 @@ class Usage(Record):
             output=known_sum(part.output for part in parts),
             reasoning=known_sum(part.reasoning for part in parts),
             cost_usd=None if unpriced else known_sum(part.cost_usd for part in parts),
+            uncached_usd=None if None in uncached else known_sum(uncached),
             priced_by=next((part.priced_by for part in parts if part.priced_by), None),
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairtrial.guards.paths import inside
 from fairtrial.guards.redaction import SECRETS
-from fairtrial.guards.text import printable
+from fairtrial.guards.text import both_ends, printable
 from fairtrial.records import folder
 from fairtrial.records.atif import read_trace
 from fairtrial.records.trace import Trace
@@ -54,9 +54,5 @@ def _transcript(trace: Trace) -> str:
 
 
 def _cut(text: str, limit: int) -> str:
-    """Keeps the start and the end."""
-    text = SECRETS.text(text)
-    if len(text) > limit:
-        mark = f"\n… {len(text) - limit:,} characters left out: see the trial's folder …\n"
-        text = text[: limit // 2] + mark + text[-(limit // 2) :]
-    return printable(text)
+    mark = "\n… {:,} characters left out: see the trial's folder …\n"
+    return printable(both_ends(SECRETS.text(text), limit, mark))

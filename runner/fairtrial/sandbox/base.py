@@ -175,17 +175,34 @@ class Box(Protocol):
         """Hand the terminal to a shell in the working directory."""
 
 
+@dataclass(frozen=True)
+class Abilities:
+    """What a sandbox can enforce. A suite that asks for more is refused before it starts."""
+
+    isolates: bool = False
+    """Whether a box is kept from the runner's machine, and so has a home folder of its own."""
+    restricts_network: bool = False
+    limits_resources: bool = False
+    runs_images: bool = False
+
+
 class Sandbox(Protocol):
     """Thread-safe. Each image, tool and route is made once, however many ask at the same time."""
 
     @property
     def name(self) -> str: ...
 
+    @property
+    def abilities(self) -> Abilities: ...
+
     def capacity(self) -> tuple[int, int]:
         """The processors and the bytes of memory."""
 
     def image(self, spec: ImageSpec) -> Image:
         """Raises BuildError."""
+
+    def base_images(self, spec: ImageSpec, *, fetch: bool) -> dict[str, str]:
+        """Return the id that each image named by `spec` has now, as far as it can be found."""
 
     def install(self, tool: Tool) -> None:
         """Raises BuildError. `open` does this too, for the spec's tools."""

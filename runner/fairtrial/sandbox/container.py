@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.files import File, Files
 from fairtrial.guards.text import one_line
+from fairtrial.remedies import Remedy
 from fairtrial.sandbox import archives, scripts
 from fairtrial.sandbox.base import BoxSpec, Command, Exit, Network, Tool
 from fairtrial.sandbox.container_files import ContainerFiles
@@ -80,7 +81,7 @@ class DockerBox:
         if ended.status is None:
             raise _not_started(ended)
         if _found_disk_full(ended):
-            raise ServiceError("The engine's disk is full.", "Free some, then use --resume.")
+            raise ServiceError("The engine's disk is full.", Remedy.CHECK_ENGINE)
         if ended.status < 128:
             return Exit(ended.status)
         # The wrapper may be what was killed, or the whole container, which this will show.

@@ -8,7 +8,16 @@ from functools import partial
 
 from fairtrial.errors import ServiceError
 from fairtrial.sandbox import confinement, labels, leftovers, retention, scripts
-from fairtrial.sandbox.base import BoxSpec, Command, Image, ImageSpec, Network, Route, Tool
+from fairtrial.sandbox.base import (
+    Abilities,
+    BoxSpec,
+    Command,
+    Image,
+    ImageSpec,
+    Network,
+    Route,
+    Tool,
+)
 from fairtrial.sandbox.compose import Composer
 from fairtrial.sandbox.container import DockerBox, Made
 from fairtrial.sandbox.engine import Engine, connect, engine_errors, in_background
@@ -34,6 +43,9 @@ def engine_is_running(environ: Mapping[str, str]) -> bool:
 
 class DockerSandbox:
     name = "docker"
+    abilities = Abilities(
+        isolates=True, restricts_network=True, limits_resources=True, runs_images=True
+    )
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._engine = Engine(environ)
@@ -49,6 +61,9 @@ class DockerSandbox:
 
     def image(self, spec: ImageSpec) -> Image:
         return self._images.image(spec)
+
+    def base_images(self, spec: ImageSpec, *, fetch: bool) -> dict[str, str]:
+        return self._images.base_ids(spec, fetch=fetch)
 
     def install(self, tool: Tool) -> None:
         self._tools.volume(tool)

@@ -5,13 +5,14 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
 from docker.errors import APIError
 
-from fairtrial.errors import ConfigError
+from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.files import Bundle, File, fingerprint
 from fairtrial.guards.paths import inside, is_contained
 from fairtrial.once import Once
@@ -61,6 +62,25 @@ class Images:
             what = f"the task's workspace and setup on {spec.base or spec.dockerfile}"
             facts = self.from_recipe(what, recipe, parts, spec.build_seconds, files)
         return Image(facts.id, workdir)
+
+    def base_ids(self, spec: ImageSpec, *, fetch: bool) -> dict[str, str]:
+        """Return the id of the spec's image, or of each that its Dockerfile starts from."""
+        ids = {}
+        for name in self._base_names(spec):
+            with suppress(ServiceError), engine_errors(f"inspect the image {name}"):
+                if fetch:
+                    ids[name] = self.pulled(name, spec.build_seconds).id
+                elif found := self._inspect(name):
+                    ids[name] = found["Id"]
+        return ids
+
+    def _base_names(self, spec: ImageSpec) -> list[str]:
+        if spec.base:
+            return [spec.base]
+        for path, file in spec.context or ():
+            if path == spec.dockerfile:
+                return _starting_images(file.text)
+        return []
 
     def pulled(self, name: str, seconds: float = 1800) -> Facts:
         """An image that is already there is used as it is."""
@@ -138,8 +158,7 @@ class Images:
         return all((self._inspect(base) or {}).get("Id", was) == was for base, was in bases.items())
 
     def _bases(self, dockerfile: Path) -> dict[str, str]:
-        text = dockerfile.read_text(errors="replace")
-        names = re.findall(r"(?im)^\s*FROM\s+(?:--\S+\s+)*([a-z0-9][\w./:@-]*)(?:\s|$)", text)
+        names = _starting_images(dockerfile.read_text(errors="replace"))
         return {name: image["Id"] for name in names if (image := self._inspect(name))}
 
     def _build(
@@ -149,6 +168,13 @@ class Images:
         options = [f"--tag={tag}", *([f"--network={network}"] if network else [])]
         self._engine.docker(what, ["build", *options, *words], seconds, stdin)
         self.built_any = True
+
+
+def _starting_images(dockerfile: str) -> list[str]:
+    """Return the images that FROM lines name outright, without the file's own stages."""
+    names = re.findall(r"(?im)^\s*FROM\s+(?:--\S+\s+)*([a-z0-9][\w./:@-]*)(?:\s|$)", dockerfile)
+    stages = re.findall(r"(?im)^\s*FROM\s.*\sAS\s+(\S+)", dockerfile.lower())
+    return [name for name in dict.fromkeys(names) if name.lower() not in ("scratch", *stages)]
 
 
 def _facts(name: str, image: Json) -> Facts:

@@ -11,7 +11,16 @@ from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 from fairtrial.once import Once
 from fairtrial.sandbox import folders
-from fairtrial.sandbox.base import BoxSpec, BuildError, Image, ImageSpec, Network, Route, Tool
+from fairtrial.sandbox.base import (
+    Abilities,
+    BoxSpec,
+    BuildError,
+    Image,
+    ImageSpec,
+    Network,
+    Route,
+    Tool,
+)
 from fairtrial.sandbox.local_box import WORKSPACE, LocalBox, disk_errors, require_open
 from fairtrial.sandbox.processes import Processes
 
@@ -22,6 +31,7 @@ PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy",
 
 class LocalSandbox:
     name = "local"
+    abilities = Abilities()
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
@@ -38,6 +48,9 @@ class LocalSandbox:
     def image(self, spec: ImageSpec) -> Image:
         key = fingerprint(spec.workspace and spec.workspace.digest, spec.setup)
         return self._images.get(key, lambda: self._prepare(key, spec))
+
+    def base_images(self, spec: ImageSpec, *, fetch: bool) -> dict[str, str]:
+        return {}
 
     def install(self, tool: Tool) -> None:
         self._tool_folder(tool)

@@ -14,7 +14,7 @@ from fairtrial.trials.invocation import Equipment, Invocation, equip, invoke
 from fairtrial.trials.patch import apply_patch
 from fairtrial.trials.snapshot import read_under
 from fairtrial.trials.step_grading import grade_step
-from fairtrial.trials.strategies import iterations_of, work_on
+from fairtrial.trials.strategies import Meter, Work, iterations_of, work_on
 from fairtrial.trials.task_box import TaskBox, open_task_box
 from fairtrial.trials.try_result import TryResult
 from fairtrial.trials.workspaces import lay, scratch_home
@@ -23,11 +23,13 @@ SHELL_SECONDS = 8 * 3600
 
 
 class Attempt:
-    def __init__(self, resources: Resources, task: Task, variant: Variant) -> None:
+    def __init__(
+        self, resources: Resources, task: Task, variant: Variant, meter: Meter | None = None
+    ) -> None:
         self._resources = resources
         self._task = task
         self._variant = variant
-        self.result = TryResult()
+        self.result = TryResult(Work(meter=meter))
 
     def run(self, login: Login | None, stop: threading.Event) -> None:
         """Fills `result`. Raises ServiceError or CredentialError if it cannot get that far."""
@@ -65,15 +67,12 @@ class Attempt:
         self, opened: TaskBox, step: Step, equipment: Equipment, stop: threading.Event
     ) -> None:
         box, settings, env = opened.box, self._settings(), dict(self._variant.env)
-        if opened.is_harbor:
-            opened.connect(None)
-            harbor.set_up(box, step)
-            opened.add_to_start(dict(step.files or ()))
+        opened.kind.begin_step(opened, step)
         if self._task.skills_dir and equipment.tools:
             skills = {**_skills_in(box, self._task.skills_dir), **settings.skills}
             settings = replace(settings, skills=skills)
         if settings.agent == "oracle" and step.solution:
-            folder = harbor.SOLUTION if opened.is_harbor else f"{box.scratch}/solution"
+            folder = opened.kind.solution_folder(box)
             lay(box, harbor.executable(step.solution.files), under=folder, remove=[folder])
             settings = replace(settings, command=step.solution.command)
             env |= {"FAIRTRIAL_SOLUTION": folder, **step.solution.env}
@@ -88,7 +87,7 @@ class Attempt:
             self._resources.prices,
             env,
             step.user,
-            opened.is_harbor,
+            opened.kind.runs_servers,
             stop,
         )
         work_on(step, self._variant, partial(invoke, box, how), self.result.work)

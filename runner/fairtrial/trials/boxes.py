@@ -8,6 +8,7 @@ from fairtrial.agents.prices import Price
 from fairtrial.config.suite import Access, Environment, Suite
 from fairtrial.errors import ConfigError, CredentialError, FairtrialError
 from fairtrial.records.failure import Failure
+from fairtrial.remedies import Remedy
 from fairtrial.sandbox.base import (
     Box,
     BoxSpec,
@@ -25,7 +26,6 @@ from fairtrial.trials.workspaces import Workspaces
 
 SPARE_SECONDS = 600
 """Added to a box's lifetime, for starting, health checks and copying."""
-_RUNNER_DISK = "Check the free space of the temporary folder (TMPDIR), then rerun or use --resume."
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Resources:
 
     @classmethod
     def of(cls, suite: Suite, sandbox: Sandbox, environ: Mapping[str, str]) -> "Resources":
-        networks = Networks.of(suite.network if suite.sandbox == "docker" else "open", environ)
+        networks = Networks.of(suite.network, environ)
         return cls(sandbox, Workspaces(sandbox), networks, suite.prices, suite.trust_compose)
 
     def close(self) -> None:
@@ -93,8 +93,8 @@ def open_resources(suite: Suite, environ: Mapping[str, str]) -> Iterator[Resourc
 
 def failure_of(error: FairtrialError | OSError) -> Failure:
     if isinstance(error, OSError):
-        return Failure.of("engine", str(error), _RUNNER_DISK)
+        return Failure.of("engine", str(error), Remedy.FREE_TEMPORARY_SPACE)
     if isinstance(error, CredentialError):
-        return Failure.of("credential", error.cause, error.fix)
+        return Failure.of("credential", error.cause, error.remedy)
     lasting = isinstance(error, BuildError | ConfigError)
-    return Failure.of("build" if lasting else "engine", error.cause, error.fix)
+    return Failure.of("build" if lasting else "engine", error.cause, error.remedy)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fairtrial.files import Bundle, File, Files, fingerprint
-from fairtrial.trials.git import SKELETON, ScratchRepository
+from fairtrial.repo.scratch import SKELETON, ScratchRepository
 
 
 class Export:

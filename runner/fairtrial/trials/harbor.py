@@ -9,7 +9,7 @@ from fairtrial.config.suite import Check, Healthcheck, Hook, Step
 from fairtrial.files import Bundle, File
 from fairtrial.guards.capture import Capture
 from fairtrial.guards.redaction import SECRETS
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import end_of
 from fairtrial.records.failure import Failure
 from fairtrial.sandbox.base import Box, BuildError, Command
 from fairtrial.trials.grading import CHECK_OUT_OF_MEMORY, Grade
@@ -132,4 +132,4 @@ def _run(
 
 
 def _tail(output: Capture) -> str:
-    return one_line(output.text()[-300:]) or "no output"
+    return end_of(output.text()) or "no output"

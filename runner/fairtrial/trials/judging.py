@@ -12,6 +12,7 @@ from fairtrial.config.inline import DEFAULT_IMAGE
 from fairtrial.config.suite import Access, Environment, JudgeSetup, Task, Variant
 from fairtrial.errors import CredentialError, ServiceError
 from fairtrial.guards.redaction import SECRETS
+from fairtrial.guards.text import end_of
 from fairtrial.judge.judge import Judge
 from fairtrial.records import folder
 from fairtrial.records.base import Billing
@@ -96,7 +97,7 @@ class ReadyJudge:
         if outcome.timed_out:
             trace.failure = Failure.of("timeout", f"The judge was stopped after {seconds:g} s.")
         elif outcome.status and not trace.failure:
-            stderr = outcome.stderr[-300:].decode(errors="replace").strip()
+            stderr = end_of(outcome.stderr.decode(errors="replace"))
             trace.failure = Failure.of("crash", f"The judge exited {outcome.status}. {stderr}")
         return trace
 

@@ -11,7 +11,7 @@ from fairtrial.files import File
 from fairtrial.guards import limits
 from fairtrial.guards.paths import is_contained, matcher
 from fairtrial.guards.redaction import SECRETS
-from fairtrial.trials.git import ScratchRepository
+from fairtrial.repo.scratch import ScratchRepository
 from fairtrial.trials.snapshot import Changes, Snapshot
 
 MOST_FILES = 5_000

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable
 
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import first_few
 from fairtrial.sandbox.base import Box
 from fairtrial.trials.snapshot import Changes, Snapshot
 from fairtrial.trials.workspaces import lay
@@ -23,9 +23,4 @@ def undo_edits(
         return []
     lay(box, start.originals(edited), under=start.folder, remove=edited, user=user)
     shown = [posixpath.join(start.folder or "", path) for path in edited]
-    return [f"Edits to protected files were undone before the check: {listed(shown)}."]
-
-
-def listed(paths: list[str], most: int = 5) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(one_line(path, 120) for path in paths[:most]) + more
+    return [f"Edits to protected files were undone before the check: {first_few(shown)}."]

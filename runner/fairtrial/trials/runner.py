@@ -20,6 +20,7 @@ from fairtrial.sandbox.base import BuildError, Sandbox
 from fairtrial.trials.attempt import Attempt
 from fairtrial.trials.boxes import Resources, failure_of
 from fairtrial.trials.recording import blank_trial, fill_in, write_trial
+from fairtrial.trials.strategies import Meter
 from fairtrial.trials.try_result import TryResult
 
 FIRST_PAUSE = 0.5
@@ -72,18 +73,26 @@ class TrialRunner:
     def cancelled(self) -> bool:
         return self._cancelled.is_set()
 
-    def run(self, task: Task, variant: Variant, arm: Arm, attempt: int, **fields: object) -> Trial:
-        """`fields` go into the record. A failed trial is a record too; only Cancelled is raised."""
+    def run(
+        self,
+        task: Task,
+        variant: Variant,
+        arm: Arm,
+        attempt: int,
+        meter: Meter | None = None,
+        **fields: object,
+    ) -> Trial:
+        """Run one trial and save its record, with `fields` in it. Only Cancelled is raised."""
         trial = blank_trial(task, variant, arm, attempt).model_copy(update=fields)
         trial.started, began = datetime.now(UTC), time.monotonic()
         if login := self._logins.get(variant.fingerprint):
             trial.billing = login.billing
         abandoned: list[Usage] = []
-        result = self._try(task, variant)
-        while result.failure and result.failure.passing and len(abandoned) < self._retries:
+        result = self._try(task, variant, meter)
+        while result.failure and result.failure.retryable and len(abandoned) < self._retries:
             self._cancelled.wait(min(60, FIRST_PAUSE * 4 ** len(abandoned)))
             abandoned.append(result.work.usage)
-            result = self._try(task, variant)
+            result = self._try(task, variant, meter)
         result.failure = result.failure or self._broken(task, variant, result)
         fill_in(trial, task, result)
         trial.retries = len(abandoned)
@@ -92,8 +101,8 @@ class TrialRunner:
         write_trial(self._out, trial, task, variant, result)
         return trial
 
-    def _try(self, task: Task, variant: Variant) -> TryResult:
-        attempt = Attempt(self.resources, task, variant)
+    def _try(self, task: Task, variant: Variant, meter: Meter | None = None) -> TryResult:
+        attempt = Attempt(self.resources, task, variant, meter)
         result = attempt.result
         with self._watched(variant) as stop:
             try:

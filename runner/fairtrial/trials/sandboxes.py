@@ -1,12 +1,15 @@
-"""Opens the sandbox that a suite names."""
+"""Opens the sandbox that a suite names, if it can enforce what the suite asks for."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from pkgutil import resolve_name
+from typing import Protocol
 
 from fairtrial.agents.registry import find
 from fairtrial.config.suite import Suite
+from fairtrial.errors import ConfigError
 from fairtrial.guards.limits import MB
-from fairtrial.sandbox.base import Sandbox
+from fairtrial.sandbox.base import Abilities, Sandbox
 
 TASK_MEMORY = 1024 * MB
 """Allowed for a task's own tools, where it states no limit."""
@@ -14,18 +17,48 @@ MOST_JOBS = 4
 """More at once by default would run into a subscription's rate limits."""
 
 
+_CLASSES = {"docker": "docker:DockerSandbox", "local": "local:LocalSandbox"}
+"""Each is imported only when it is needed, since Docker's client is slow to load."""
+
+
+class _SandboxClass(Protocol):
+    abilities: Abilities
+
+    def __call__(self, environ: Mapping[str, str]) -> Sandbox: ...
+
+
+def _sandbox_class(name: str) -> _SandboxClass:
+    found: _SandboxClass = resolve_name(f"fairtrial.sandbox.{_CLASSES[name]}")
+    return found
+
+
+def require_abilities(suite: Suite) -> None:
+    """Raise ConfigError if the suite's sandbox cannot enforce one of the suite's settings."""
+    for ability, what, instead in _demands(suite):
+        if not getattr(_sandbox_class(suite.sandbox).abilities, ability):
+            raise ConfigError(
+                f"The {suite.sandbox} sandbox cannot {what}.",
+                f"Use `sandbox: docker`, or {instead}.",
+            )
+
+
+def _demands(suite: Suite) -> Iterator[tuple[str, str, str]]:
+    """Yield each ability that the suite needs, what for, and how to do without it."""
+    if suite.network != "open":
+        yield "restricts_network", f"enforce `network: {suite.network}`", "remove `network`"
+    for task in suite.tasks:
+        environment = task.environment
+        if task.format != "inline":
+            yield "runs_images", f"run {task.name}, which is a Harbor task", "leave that task out"
+        if environment.memory or environment.cpus or environment.processes:
+            yield "limits_resources", f"enforce the `limits` of {task.name}", "remove `limits`"
+
+
 @contextmanager
 def open_sandbox(suite: Suite, environ: Mapping[str, str]) -> Iterator[Sandbox]:
-    sandbox: Sandbox
-    if suite.sandbox == "local":
-        from fairtrial.sandbox.local import LocalSandbox
-
-        sandbox = LocalSandbox(environ)
-    else:
-        from fairtrial.sandbox.docker import DockerSandbox
-
-        sandbox = DockerSandbox(environ)
-    with closing(sandbox):
+    """Open the suite's sandbox, and remove all that it started on the way out."""
+    require_abilities(suite)
+    with closing(_sandbox_class(suite.sandbox)(environ)) as sandbox:
         yield sandbox
 
 

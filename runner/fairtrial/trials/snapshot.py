@@ -13,8 +13,8 @@ from typing import IO
 
 from fairtrial.files import File, Files
 from fairtrial.guards.limits import MB
+from fairtrial.repo.scratch import is_git_path
 from fairtrial.sandbox.base import Box
-from fairtrial.trials.git import is_git_path
 
 # Up to this size, copying a folder out whole is quicker than asking the engine what changed.
 SMALL_FILES = 1_500

@@ -1,12 +1,13 @@
 """After the agent has ended a step: keep what it left, undo what it may not edit, and check."""
 
-from fairtrial.config.suite import Artifact, Check, Environment, Step
+from fairtrial.config.suite import Check, Environment, Step
 from fairtrial.guards.paths import matcher
+from fairtrial.guards.text import first_few
 from fairtrial.trials import harbor
-from fairtrial.trials.grading import Grade, run_check
+from fairtrial.trials.grading import Grade
 from fairtrial.trials.patch import make_patch
 from fairtrial.trials.precheck import run_precheck
-from fairtrial.trials.protection import listed, undo_edits
+from fairtrial.trials.protection import undo_edits
 from fairtrial.trials.rewards import combine, reaches
 from fairtrial.trials.snapshot import Changes, changes_since
 from fairtrial.trials.task_box import TaskBox
@@ -47,31 +48,19 @@ def _keep_work(opened: TaskBox, step: Step, changes: Changes, result: TryResult)
     result.patch, result.changed = patch.data, changes.paths
     named = [*opened.variant.artifacts, *result.work.trace.artifacts]
     result.artifacts.take_from_workspace(named, opened.start, changes)
-    if opened.is_harbor:
-        result.flags += harbor.run_hooks(box, step.check.hooks if step.check else ())
-        for artifact in (Artifact(harbor.ARTIFACTS, ""), *step.artifacts):
-            result.artifacts.take_from_box(box, artifact)
+    opened.kind.collect(opened, step, result)
     if task.precheck and step is task.steps[-1]:
         result.precheck = run_precheck(box, task.precheck, result.flags)
     for what, paths in (("patch", patch.left_out), ("artifacts", result.artifacts.left_out)):
         if paths:
-            result.flags.append(f"Too large, and left out of the {what}: {listed(paths)}.")
+            result.flags.append(f"Too large, and left out of the {what}: {first_few(paths)}.")
 
 
 def _check(opened: TaskBox, check: Check, result: TryResult, *, last: bool) -> Grade:
-    box, tests = opened.box, opened.tests
     if check.separate:
         return _check_apart(opened, check, check.separate, result)
     opened.connect(check.access)
-    if tests is None:
-        return run_check(box, check, opened.home(check.user))
-    result.flags += harbor.planted_rewards(box)
-    result.flags += undo_edits(box, tests, changes_since(tests, box), lambda _: True, None)
-    grade = harbor.verify(box, check, last=last)
-    if not last:  # The next step's agent must not find this step's tests or rewards.
-        box.put({}, remove=[harbor.VERIFIER, harbor.TESTS], folders=harbor.LOGS)
-        lay(box, tests.originals(tests.signatures or ()), under=harbor.TESTS)
-    return grade
+    return opened.kind.check(opened, check, result, last)
 
 
 def _check_apart(

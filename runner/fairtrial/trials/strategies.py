@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from fairtrial.config.suite import Step, Variant
 from fairtrial.records.failure import Failure
@@ -13,6 +14,16 @@ Invoke = Callable[[str, float, int | None], Outcome]
 """Takes the prompt, the seconds and the tokens that are left."""
 
 
+class Meter(Protocol):
+    """Counts a trial's spending while the trial is still under way."""
+
+    def add(self, trace: Trace) -> None:
+        """Count one run of the agent that has just ended."""
+
+    def spent_budget(self) -> str | None:
+        """Return a sentence if the money is gone, so that a loop must not go on."""
+
+
 @dataclass
 class Work:
     """Every run of the agent in one trial, over all iterations and steps."""
@@ -22,6 +33,7 @@ class Work:
     capped: str | None = None
     failure: Failure | None = None
     flags: list[str] = field(default_factory=list)
+    meter: Meter | None = None
 
     @property
     def seconds(self) -> float:
@@ -76,8 +88,14 @@ def work_on(step: Step, variant: Variant, invoke: Invoke, work: Work) -> None:
         if seconds <= 0 or (tokens is not None and tokens <= 0):
             work.capped = "time" if seconds <= 0 else "tokens"
             return
+        if answers and work.meter and (spent := work.meter.spent_budget()):
+            detail = f"{spent} The loop was stopped before iteration {number}."
+            work.failure = Failure.of("budget", detail)
+            return
         outcome = invoke(_prompt(step.prompt, variant, answers), seconds, tokens)
         work.outcomes.append(outcome)
+        if work.meter:
+            work.meter.add(outcome.trace)
         failure = outcome.trace.failure
         by_time = outcome.timed_out and seconds < step.seconds
         work.capped = "time" if by_time else outcome.trace.capped or work.capped

@@ -10,6 +10,7 @@ from fairtrial.sandbox.base import Box, Image, Network
 from fairtrial.trials import harbor
 from fairtrial.trials.boxes import Resources
 from fairtrial.trials.invocation import Equipment
+from fairtrial.trials.kinds import TaskKind, kind_of
 from fairtrial.trials.snapshot import Snapshot
 from fairtrial.trials.workspaces import lay
 
@@ -27,6 +28,10 @@ class TaskBox:
     """The workspace without the agent's work."""
     tests: Snapshot | None
     """What the image holds in Harbor's tests folder. None for an inline task."""
+
+    @property
+    def kind(self) -> TaskKind:
+        return kind_of(self.task)
 
     @property
     def is_harbor(self) -> bool:
@@ -55,15 +60,15 @@ def open_task_box(
     seconds: float,
     equipment: Equipment | None = None,
 ) -> Iterator[TaskBox]:
-    environment, is_harbor = task.environment, task.format == "harbor"
+    environment, kind = task.environment, kind_of(task)
     checks = [step.check.access for step in task.steps if step.check]
     phases = [None, *(step.access for step in task.steps), *checks]
     networks = [resources.network(equipment, access or environment.access) for access in phases]
-    with resources.open(environment, image, seconds, networks, equipment, harbor=is_harbor) as box:
-        start, tests = resources.workspaces.start(task, variant, image, box), None
-        if is_harbor:
-            tests = resources.workspaces.pristine(image, box, harbor.TESTS)
-            box.put({}, folders=harbor.LOGS)
+    with resources.open(
+        environment, image, seconds, networks, equipment, harbor=kind.runs_servers
+    ) as box:
+        start = resources.workspaces.start(task, variant, image, box)
+        tests = kind.furnish(box, image, resources.workspaces)
         lay(box, start.files, remove=start.removed, user=task.steps[0].user)
         harbor.wait_until_healthy(box, environment.healthcheck)
         yield TaskBox(

@@ -79,7 +79,7 @@ class Workspaces:
             )
             return None if box.run(command).status else output.text()
 
-        own = self._sandbox.name != "local" and self._homes.get((image, user), probe)
+        own = self._sandbox.abilities.isolates and self._homes.get((image, user), probe)
         return own or scratch_home(box, user)
 
     def _export(self, task: Task) -> Export | None:

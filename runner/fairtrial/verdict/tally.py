@@ -123,7 +123,7 @@ class Tally:
         if slot not in self.ended:
             return True
         error = self.ended[slot].error
-        outside = error is not None and (error.passing or error.fatal or error.cause == "build")
+        outside = error is not None and (error.retryable or error.fatal or error.cause == "build")
         return outside and slot in self.inherited
 
     def _is_taken(self, slot: Slot) -> bool:

@@ -1,1 +1,0 @@
-"""Task folders in Harbor's format."""

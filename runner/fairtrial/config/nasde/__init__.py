@@ -1,1 +1,0 @@
-"""NASDE's projects, and what it adds to a Harbor task."""

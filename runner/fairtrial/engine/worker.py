@@ -1,0 +1,99 @@
+"""Carries out a plan's orders: the agent's trial, then the judge."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from fairtrial.agents import prices
+from fairtrial.engine.planning import Plan
+from fairtrial.errors import FairtrialError
+from fairtrial.records.folder import save_trial
+from fairtrial.records.trial import Trial
+from fairtrial.trials.boxes import failure_of
+from fairtrial.trials.invocation import tools_for
+from fairtrial.trials.judging import is_for_judging
+from fairtrial.trials.recording import blank_trial, fill_in, write_trial
+from fairtrial.trials.runner import Cancelled, TrialRunner
+from fairtrial.trials.sandboxes import default_jobs, open_sandbox
+from fairtrial.trials.try_result import TryResult
+from fairtrial.verdict.design import Order
+
+
+class Worker:
+    """Without a runner it has no sandbox, and can only record that a variant is not ready."""
+
+    def __init__(self, plan: Plan, out: Path, runner: TrialRunner | None) -> None:
+        self._plan = plan
+        self._out = out
+        self._runner = runner
+        self._cells = {(cell.task, cell.variant): cell for cell in plan.cells}
+
+    @property
+    def default_jobs(self) -> int:
+        return default_jobs(self._plan.suite, self._runner.resources.sandbox) if self._runner else 1
+
+    def perform(self, order: Order) -> Trial:
+        task = self._plan.tasks[order.task]
+        variant = self._plan.suite.variants[order.arm][order.variant]
+        mark = self._cells[order.task, order.variant].fingerprints[order.arm]
+        fields = {"fingerprint": mark, "bet": order.bet}
+        if not (unready := self._plan.unready.get(order.variant)):
+            assert self._runner
+            return self._runner.run(task, variant, order.arm, order.attempt, None, **fields)
+        trial = blank_trial(task, variant, order.arm, order.attempt).model_copy(update=fields)
+        result = TryResult(failure=failure_of(unready))
+        fill_in(trial, task, result)
+        write_trial(self._out, trial, task, variant, result)
+        return trial
+
+    def judge(self, trial: Trial) -> Trial:
+        """The trial with its judgement, if it is to have one."""
+        ready_judge = self._plan.ready_judge
+        if not (ready_judge and self._runner and is_for_judging(self._out, trial)):
+            return trial
+        judged = trial.model_copy(deep=True)
+        origin = self._plan.tasks[trial.task], self._plan.suite.variants[trial.arm][trial.variant]
+        ready_judge.judge_trial(self._runner.resources, self._out, judged, origin)
+        if self._runner.cancelled:
+            raise Cancelled
+        save_trial(self._out, judged)
+        return judged
+
+    def work_ahead(self) -> None:
+        """Fetch agents and build images in the background, before the trials that need them."""
+        if not (runner := self._runner):
+            return
+        plan = self._plan
+        settings = [variant.settings for variant in plan.ready_variants]
+        if plan.ready_judge and plan.ready_judge.login:
+            settings.append(plan.ready_judge.setup.settings)
+        tools = {tool: None for each in settings for tool in tools_for(each)}
+        tasks = {cell.task: plan.tasks[cell.task] for cell in plan.cells}.values()
+        fetching = [partial(runner.resources.sandbox.install, tool) for tool in tools]
+        building = [partial(runner.resources.workspaces.image, task) for task in tasks]
+        for queue in ([*fetching, prices.warm_up] if tools else [], building):
+            threading.Thread(target=_work_through, args=(queue, runner), daemon=True).start()
+
+
+@contextmanager
+def open_worker(
+    plan: Plan, out: Path, environ: Mapping[str, str], *, idle: bool
+) -> Iterator[Worker]:
+    """On the way out, whatever is still running is stopped and removed."""
+    with ExitStack() as stack:
+        runner = None
+        if plan.ready_variants and not idle:
+            sandbox = stack.enter_context(open_sandbox(plan.suite, environ))
+            runner = stack.enter_context(
+                TrialRunner(plan.suite, sandbox, out, environ, plan.logins)
+            )
+        yield Worker(plan, out, runner)
+
+
+def _work_through(queue: list[Callable[[], object]], runner: TrialRunner) -> None:
+    for job in queue:
+        if not runner.cancelled:
+            with suppress(FairtrialError, OSError):  # The trial that needs it reports the error.
+                job()

@@ -1,1 +1,0 @@
-"""Other tools' results in and out."""

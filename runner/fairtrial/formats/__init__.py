@@ -1,0 +1,1 @@
+"""Other tools' formats: their tasks and their results, in and out."""

@@ -1,0 +1,1 @@
+"""NASDE's projects and results, and what it adds to a Harbor task."""

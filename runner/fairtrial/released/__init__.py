@@ -1,0 +1,1 @@
+"""Thin wrappers that keep released functions and classes working. `aliases.py` names them."""

@@ -1,0 +1,1 @@
+"""Git, and the files of commits and working trees."""
