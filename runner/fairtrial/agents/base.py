@@ -1,12 +1,13 @@
 """What every agent provides, and what it is given. Nothing here knows where it will run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from fairtrial.files import Files
 from fairtrial.records.base import Billing
 from fairtrial.records.failure import Failure
+from fairtrial.records.parts import PartKind
 from fairtrial.records.trace import Trace
 
 
@@ -42,6 +43,74 @@ class Settings:
     max_turns: int | None = None
     reply_schema: Mapping[str, Any] | None = None
     """Makes it a judge: read-only, deaf to the workspace's instructions, bound to this schema."""
+    plugins: Mapping[str, Files] = field(default_factory=dict)
+    """Whole plugin folders by the name in their manifest, for an agent that `loads_plugins`.
+
+    They are put outside the workspace. Their skills are not repeated in `skills`, and go by
+    `PLUGIN:FOLDER`, where FOLDER holds the SKILL.md.
+    """
+    allowed_hosts: tuple[str, ...] = ()
+    """Further hosts to keep reachable under `network: model-only`, each as HOST or a whole URL."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """One thing that a settings file makes the CLI load or run.
+
+    Paths are from the repository's top, normalised, with the CLI's variables filled in. They may
+    not exist, and one that leads out of the repository starts with `..`.
+    """
+
+    kind: PartKind
+    name: str
+    """What a `LoadFailure` calls it: a hook's event, which several pointers may share, or a
+    server's, plugin's or skill's name. For `settings`, the setting's key or the file's path."""
+    definition: str
+    """Text that changes when its definition does, and not with the file's layout."""
+    paths: tuple[str, ...] = ()
+    """Files, folders or glob patterns that the CLI loads whole."""
+    words: tuple[str, ...] = ()
+    """The words of its command, as paths. One counts only if it is a file, never as a folder."""
+    required: tuple[str, ...] = ()
+    """Those of `paths` and `words` without which it surely cannot work."""
+    file_names: tuple[str, ...] = ()
+    """Names of further instruction files, which the CLI reads in any folder, as with `reads`."""
+    url: str | None = None
+    """The address of an MCP server that is not started by a command."""
+    folder: str | None = None
+    """A plugin's folder, if it lies in the repository. An enabled one's is also in `paths`."""
+    enabled: bool = True
+    """False for a plugin that a marketplace only offers. Nothing of it is loaded."""
+    problem: str | None = None
+    """Why the CLI cannot use it, as a sentence. A file that it cannot parse gives one pointer,
+    of the kind `settings`, with the file's path as its name."""
+
+
+ReadText = Callable[[str], str | None]
+"""Returns the text of the file at a repository path, or None if there is none to be read."""
+
+
+def no_files(path: str) -> None:
+    """Stand in for a `ReadText` where only one file is at hand."""
+
+
+@dataclass(frozen=True)
+class Secret:
+    """A variable that holds one of an agent's credentials."""
+
+    variable: str
+    subscription: bool = False
+    """Whether it is a subscription's login, which goes only to its own vendor's CLI."""
+    in_action: bool = True
+    """Whether action.yml has an input for it."""
+    source: str = ""
+    """The command that makes a login, or the address where a key is made."""
+    file: str | None = None
+    """The file under the home folder in which that command saves it. None if it is printed."""
+
+    @property
+    def action_input(self) -> str:
+        return self.variable.lower().replace("_", "-")
 
 
 @dataclass(frozen=True)
@@ -157,8 +226,32 @@ class Agent(Protocol):
     def name(self) -> str: ...
 
     @property
+    def vendor(self) -> str:
+        """Whose models it is made for, or its own name if for anyone's. Empty if it is no CLI."""
+
+    @property
+    def secrets(self) -> Sequence[Secret]:
+        """Every variable that can hold its credential. The first is the one to advise for CI."""
+
+    @property
+    def default_model(self) -> str | None:
+        """The model for `init` to write, which has a known price."""
+
+    @property
+    def instruction_file(self) -> str | None:
+        """The file by which `init` knows that a repository is set up for this very agent."""
+
+    @property
+    def loads_plugins(self) -> bool:
+        """Whether it loads `Settings.plugins`. Any other agent ignores them."""
+
+    @property
     def reads(self) -> Sequence[str]:
-        """Gitignore-style patterns for what it loads from a workspace: the default `files`."""
+        """Gitignore-style patterns for what it loads from a workspace: the default `files`.
+
+        One that starts with `/` is read only at the workspace's top, and any other at any depth.
+        Fingerprints hash their text, so it never changes.
+        """
 
     @property
     def skill_folders(self) -> Sequence[str]:
@@ -171,6 +264,15 @@ class Agent(Protocol):
     @property
     def memory(self) -> int:
         """The bytes to allow for the agent's own processes, when choosing how many run at once."""
+
+    def pointers(self, path: str, text: str, read: ReadText = no_files) -> Sequence[Pointer]:
+        """Return what the file at a repository path makes the CLI load or run. It never raises.
+
+        The path tells what kind of file it is, and where its workspace or plugin starts; any other
+        file gives nothing. With `read`, it also looks up an enabled plugin's folder in its
+        marketplace, and follows a plugin's manifest to the files of its hooks and servers. The
+        files under a pointer's `paths` may have pointers of their own: ask again for each.
+        """
 
     def prepare(self, settings: Settings) -> Settings:
         """Fill in the version and spell the model as the CLI does. Raises ConfigError."""

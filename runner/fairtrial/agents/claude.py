@@ -1,11 +1,22 @@
 """Claude Code."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
-from fairtrial.agents import logins, npm
-from fairtrial.agents.base import Credential, Ending, Launch, Login, McpServer, Place, Settings
+from fairtrial.agents import claude_pointers, logins, npm
+from fairtrial.agents.base import (
+    Credential,
+    Ending,
+    Launch,
+    Login,
+    McpServer,
+    Place,
+    Pointer,
+    ReadText,
+    Secret,
+    Settings,
+)
 from fairtrial.agents.events import Fields, events_in, storable
 from fairtrial.agents.reader import MODELS, StreamReader, provider_failure
 from fairtrial.agents.transcript import ENTRIES, NAME
@@ -181,6 +192,17 @@ class Claude(VendorAgent):
     reads = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude", "/.mcp.json")
     skill_folders = (".claude/skills",)
     install_script = npm.fetch(f"@anthropic-ai/claude-code-{npm.PLATFORM}@@VERSION@")
+    secrets = (
+        Secret(TOKEN, subscription=True, source="claude setup-token"),
+        Secret("ANTHROPIC_API_KEY", source="https://platform.claude.com/settings/keys"),
+        Secret("ANTHROPIC_AUTH_TOKEN", in_action=False),
+    )
+    default_model = "claude-sonnet-4-6"
+    instruction_file = "CLAUDE.md"
+    loads_plugins = True
+
+    def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
+        return claude_pointers.find(path, text, read)
 
     def reader(self, settings: Settings) -> ClaudeReader:
         return ClaudeReader(settings)
@@ -250,3 +272,6 @@ def _mcp(server: McpServer) -> dict[str, object]:
     if server.transport == "stdio":
         return {"command": server.command, "args": server.args, "env": dict(server.env)}
     return {"type": server.transport, "url": server.url, "headers": dict(server.headers)}
+
+
+PROVIDES = [Claude()]

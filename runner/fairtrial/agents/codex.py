@@ -4,10 +4,21 @@ import base64
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from fairtrial.agents import logins, npm
-from fairtrial.agents.base import Credential, Ending, Launch, Login, McpServer, Place, Settings
+from fairtrial.agents import codex_pointers, logins, npm
+from fairtrial.agents.base import (
+    Credential,
+    Ending,
+    Launch,
+    Login,
+    McpServer,
+    Place,
+    Pointer,
+    ReadText,
+    Secret,
+    Settings,
+)
 from fairtrial.agents.codex_rollouts import TOOL_KINDS, Rollouts, mcp_name, outcome, usage_of
 from fairtrial.agents.events import Fields, storable
 from fairtrial.agents.reader import StreamReader, provider_failure
@@ -144,6 +155,17 @@ class Codex(VendorAgent):
         'mv "$PREFIX"/node_modules/cli/vendor/*/ "$PREFIX/codex"\n'
         """node -p 'require("tls").rootCertificates.join("\\n")' > "$PREFIX/roots.pem"\n"""
     )
+    # A login expires within days and cannot be renewed from CI, so the key comes first.
+    secrets = (
+        Secret("OPENAI_API_KEY", source="https://platform.openai.com/api-keys"),
+        Secret(AUTH, subscription=True, source="codex login", file=".codex/auth.json"),
+        Secret(KEY, in_action=False),
+    )
+    default_model = "gpt-5.5"
+    instruction_file = "AGENTS.md"
+
+    def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
+        return codex_pointers.find(path, text)
 
     def prepare(self, settings: Settings) -> Settings:
         refuse_sse(settings)
@@ -266,3 +288,6 @@ def _toml(value: object) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(_pairs(value)) + "}"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+PROVIDES = [Codex()]

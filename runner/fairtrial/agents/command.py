@@ -3,7 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from fairtrial.agents.base import Credential, Ending, Install, Launch, Login, Place, Settings
+from fairtrial.agents.base import (
+    Credential,
+    Ending,
+    Install,
+    Launch,
+    Login,
+    Place,
+    Pointer,
+    ReadText,
+    Secret,
+    Settings,
+    no_files,
+)
 from fairtrial.agents.events import Fields
 from fairtrial.agents.logins import FixedLogin, endpoint
 from fairtrial.agents.models import same_model, vendor_of
@@ -69,6 +81,14 @@ class CommandAgent:
     skill_folders: Sequence[str] = ()
     skill_fields: Sequence[str] = ()
     memory: int = 0
+    vendor: str = ""
+    secrets: Sequence[Secret] = ()
+    default_model: str | None = None
+    instruction_file: str | None = None
+    loads_plugins: bool = False
+
+    def pointers(self, path: str, text: str, read: ReadText = no_files) -> Sequence[Pointer]:
+        return ()
 
     def prepare(self, settings: Settings) -> Settings:
         if self.name == "command" and not (settings.command or "").strip():
@@ -110,3 +130,6 @@ class CommandAgent:
 
     def reader(self, settings: Settings) -> CommandReader:
         return CommandReader(settings)
+
+
+PROVIDES = [CommandAgent(name) for name in ("command", "oracle", "nop")]

@@ -1,13 +1,25 @@
 """Google's Gemini CLI."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from fairtrial.agents import logins, npm
-from fairtrial.agents.base import Credential, Ending, Launch, Login, McpServer, Place, Settings
+from fairtrial.agents.base import (
+    Credential,
+    Ending,
+    Launch,
+    Login,
+    McpServer,
+    Place,
+    Pointer,
+    ReadText,
+    Secret,
+    Settings,
+)
 from fairtrial.agents.events import Fields, events_in
 from fairtrial.agents.google_login import NEW_LOGIN, GoogleLogin
+from fairtrial.agents.pointers import Origin, definition, folder_above, one_or_many, parse_json
 from fairtrial.agents.reader import MODELS, StreamReader, provider_failure
 from fairtrial.agents.transcript import ANSWER, NAME, Transcript
 from fairtrial.agents.vendor import VendorAgent, json_file, needing_bash, option, skill_files
@@ -42,6 +54,13 @@ REPLACED = {
     "gemini-3.1-flash-lite": "gemini-3.5-flash-lite",
 }
 """What the pinned version's `resolveModel` asks for instead, given an API key."""
+LOGIN = "GEMINI_OAUTH_CREDS"
+WORKSPACE_VARIABLES = ("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR")
+COMMAND_SETTINGS = (
+    ("tools", "discoveryCommand"),
+    ("tools", "callCommand"),
+    ("mcp", "serverCommand"),
+)
 NO_LOGIN = 41
 STATUS_BY_EXIT = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}
 ATTEMPTS = 4
@@ -177,6 +196,30 @@ class Gemini(VendorAgent):
     skill_fields = ("name", "description")
     install_script = npm.fetch("@google/gemini-cli@@VERSION@") + npm.copy_node(20)
     memory = 800 * limits.MB
+    # Only a Code Assist licence can still sign in, so the key comes first.
+    secrets = (
+        Secret("GEMINI_API_KEY", source="https://aistudio.google.com/apikey"),
+        Secret(LOGIN, subscription=True, source="gemini", file=".gemini/oauth_creds.json"),
+        Secret("GOOGLE_API_KEY", in_action=False),
+    )
+    default_model = "gemini-3.1-pro-preview"
+    instruction_file = "GEMINI.md"
+
+    def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
+        workspace = folder_above(path, ".gemini/settings.json")
+        if workspace is None:
+            return
+        settings = parse_json(text, comments=True)
+        origin = Origin(workspace, dict.fromkeys(WORKSPACE_VARIABLES, workspace))
+        if settings["hooksConfig"].raw.get("enabled") is not False:
+            yield from origin.hooks(settings["hooks"])
+        yield from origin.servers(settings["mcpServers"])
+        yield from origin.setting("policyPaths", settings.texts("policyPaths"), required=False)
+        if names := tuple(one_or_many(settings["context"], "fileName")):
+            yield Pointer("settings", "context.fileName", definition(names), file_names=names)
+        for table, key in COMMAND_SETTINGS:
+            if line := settings[table].text(key):
+                yield origin.shell("settings", f"{table}.{key}", line, line)
 
     def spell(self, model: str, settings: Settings) -> str:
         model = super().spell(model, settings)
@@ -265,7 +308,7 @@ def _key(settings: Settings, environ: Mapping[str, str]) -> Login | None:
 
 def _subscription(settings: Settings, environ: Mapping[str, str]) -> Login | None:
     file = logins.user_file(environ, "GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json")
-    saved = logins.saved_login(environ, "GEMINI_OAUTH_CREDS", file)
+    saved = logins.saved_login(environ, LOGIN, file)
     if not saved:
         return None
     url = logins.endpoint(settings, environ, *ACCESS["oauth-personal"][1:])
@@ -273,3 +316,6 @@ def _subscription(settings: Settings, environ: Mapping[str, str]) -> Login | Non
     details = {"access": "oauth-personal", "project": project}
     template = Credential("subscription", endpoint=url, details=details)
     return GoogleLogin(saved, template, Gemini.version, environ)
+
+
+PROVIDES = [Gemini()]

@@ -1,13 +1,25 @@
 """The pi coding agent, which runs any provider's models, with an API key."""
 
+import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from fairtrial.agents import logins, npm
-from fairtrial.agents.base import Credential, Launch, Login, McpServer, Place, Settings
+from fairtrial.agents.base import (
+    Credential,
+    Launch,
+    Login,
+    McpServer,
+    Place,
+    Pointer,
+    ReadText,
+    Secret,
+    Settings,
+)
 from fairtrial.agents.events import Fields
 from fairtrial.agents.models import vendor_of
+from fairtrial.agents.pointers import Origin, folder_above, parse_json
 from fairtrial.agents.reader import StreamReader, provider_failure
 from fairtrial.agents.transcript import ENTRIES
 from fairtrial.agents.vendor import VendorAgent, json_file, option, refuse_sse, skill_files
@@ -25,6 +37,8 @@ PROVIDERS = {
 KEY = "FAIRTRIAL_MODEL_KEY"
 # Its bundle holds all its dependencies but these, which spares fetching 140 MB.
 UNBUNDLED = ("jiti", "quickjs-wasi", "@silvia-odwyer/photon-node")
+_NO_PATH = re.compile(r"[!-]|\+?[a-z]+:|git@")
+"""An entry of its settings that leaves something out, or that names a built-in or a download."""
 
 
 class PiReader(StreamReader):
@@ -92,6 +106,20 @@ class Pi(VendorAgent):
     install_script = npm.copy_node(22, 19) + npm.fetch_bundle(
         "@earendil-works/pi-coding-agent@@VERSION@", UNBUNDLED
     )
+    secrets = tuple(
+        Secret(key, in_action=name != "openrouter") for name, (key, _) in PROVIDERS.items()
+    )
+    default_model = "anthropic/claude-sonnet-4-6"
+
+    def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
+        if (workspace := folder_above(path, ".pi/mcp.json")) is not None:
+            yield from Origin(workspace).servers(parse_json(text)["mcpServers"])
+        elif folder_above(path, ".pi/settings.json") is not None:
+            settings, origin = parse_json(text), Origin(posixpath.dirname(path))
+            for key in ("skills", "prompts", "extensions", "packages"):
+                entries = settings.texts(key) + [each.text("source") for each in settings.each(key)]
+                local = [each.removeprefix("+") for each in entries if not _NO_PATH.match(each)]
+                yield from origin.setting(key, local)
 
     def prepare(self, settings: Settings) -> Settings:
         refuse_sse(settings)
@@ -160,3 +188,6 @@ def _mcp(server: McpServer) -> dict[str, object]:
         started = {"command": server.command, "args": server.args, "env": dict(server.env)}
         return {**started, "exposure": "direct"}
     return {"url": server.url, "headers": dict(server.headers), "exposure": "direct"}
+
+
+PROVIDES = [Pi()]

@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fairtrial.agents.base import Install, Settings
+from fairtrial.agents.base import Install, Pointer, ReadText, Secret, Settings, no_files
 from fairtrial.agents.models import vendor_of
+from fairtrial.agents.pointers import or_problem
 from fairtrial.errors import ConfigError
 from fairtrial.files import File
 from fairtrial.guards.limits import MB
 
-AGENT_OF_VENDOR = {"anthropic": "claude", "openai": "codex", "google": "gemini"}
 NO_BASH = "The image has no bash, and this agent runs its commands with it."
 
 
@@ -28,6 +28,17 @@ class VendorAgent:
     install_script: str
     """With `@VERSION@` in the place of the version."""
     memory: int = 256 * MB
+    secrets: Sequence[Secret] = ()
+    default_model: str | None = None
+    instruction_file: str | None = None
+    loads_plugins: bool = False
+
+    def pointers(self, path: str, text: str, read: ReadText = no_files) -> Sequence[Pointer]:
+        return or_problem(path, lambda: self.find_pointers(path, text, read))
+
+    def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
+        """Do the work of `pointers`. Raises UnreadableError for a file that cannot be parsed."""
+        return ()
 
     def prepare(self, settings: Settings) -> Settings:
         _check_version(settings.version or self.version)
@@ -57,9 +68,13 @@ class VendorAgent:
         """Behind a `base_url`, any vendor's model may be served, under any name."""
         vendor = vendor_of(model)
         if not settings.base_url and vendor and vendor != self.vendor:
+            from fairtrial.agents import registry  # It imports every agent, and so this module.
+
+            able = dict.fromkeys([registry.agent_for_model(model), registry.ANY_VENDOR])
+            choices = " or ".join(f"`agent: {name}`" for name in able)
             raise ConfigError(
                 f"The model {model} is {vendor}'s, and the agent {self.name} cannot run it.",
-                f"Use `agent: {AGENT_OF_VENDOR[vendor]}` or `agent: pi`, or give a `base_url`.",
+                f"Use {choices}, or give a `base_url`.",
             )
         elsewhere = settings.base_url and settings.api_key_env
         return model if elsewhere else model.removeprefix(f"{self.vendor}/")
@@ -112,3 +127,12 @@ def _check_version(version: str) -> None:
             f"The version {version!r} is not an exact one.",
             "Give one such as 1.2.3, or leave `version` out for the pinned one.",
         )
+
+
+# Released names.
+def __getattr__(name: str) -> object:
+    if name != "AGENT_OF_VENDOR":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from fairtrial.agents import registry
+
+    return registry.AGENT_OF_VENDOR

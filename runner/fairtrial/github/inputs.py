@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
+from fairtrial.agents.registry import ACTION_SECRETS
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 
@@ -14,14 +15,7 @@ PREFIX = "FAIRTRIAL_INPUT_"
 DEFAULT_CONFIG = "fairtrial.yml"
 MOST_JOBS_IN_A_MATRIX = 256
 
-CREDENTIALS = (
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "ANTHROPIC_API_KEY",
-    "CODEX_AUTH_JSON",
-    "OPENAI_API_KEY",
-    "GEMINI_OAUTH_CREDS",
-    "GEMINI_API_KEY",
-)
+CREDENTIALS = ACTION_SECRETS
 """Inputs that become the variable of the same name."""
 
 
