@@ -1,15 +1,18 @@
 """The files in charts/, and the layout of their labels."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import pytest
-from matplotlib import rc_context
+from matplotlib import rc_context, rcParams
+from matplotlib.text import Text
 from PIL import Image
 
 from fairtrial.records.usage import Usage
 from fairtrial.report.charts import drawing
-from fairtrial.report.charts.canvas import STYLE
+from fairtrial.report.charts.canvas import DPI, STYLE, Page
 from fairtrial.report.charts.catalogue import catalogue
+from fairtrial.report.charts.panel import Panel
 from fairtrial.report.results import Results
 from tests.report import runs
 from tests.report.reading import read
@@ -88,12 +91,23 @@ def test_quality_is_charted_apart_for_each_rubric_and_effort():
 
 
 def labels(chart):
-    """Each text of a chart with its box. Every one lies on the page."""
+    """Return each text that a chart draws, with its box. Every one must lie on the page."""
     with rc_context(STYLE):
         figure = drawing.lay_out(chart).figure
-        found = [(x.get_text(), x.get_window_extent()) for x in figure.texts if x.get_text()]
+        figure.draw_without_rendering()
+        texts = [*figure.texts, *(x for legend in figure.legends for x in legend.findobj(Text))]
+        for axes in figure.axes:
+            texts += [x for x in axes.get_children() if isinstance(x, Text)]
+            texts += tick_labels(axes.xaxis) + tick_labels(axes.yaxis)
+        found = [(x.get_text(), x.get_window_extent()) for x in texts if x.get_text()]
     assert all(figure.bbox.count_contains(box.corners()) == 4 for _, box in found)
     return found
+
+
+def tick_labels(axis):
+    low, high = sorted(axis.get_view_interval())
+    ticks = [tick for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high]
+    return [tick.label1 for tick in ticks if tick.label1.get_visible()]
 
 
 def crowded():
@@ -126,6 +140,68 @@ def test_a_crowded_panel_names_every_model_and_warns_that_shapes_ran_out():
 
     assert all(texts.count(trial.model) == 2 for trial in crowded().trials)
     assert any("more skill sets than shapes" in text for text in texts)
+
+
+@pytest.mark.parametrize("name", ["_$a$ $b$", "<W" + "W" * 200 + "W>"], ids=["math", "long"])
+def test_odd_names_stay_whole_or_keep_both_ends_and_cover_nothing(name):
+    for chart in catalogue(Results(runs.saying(name, paired=False))):
+        found = labels(chart)
+        assert any(name[:2] in text and name[-2:] in text for text, _ in found)
+        assert [(a, b) for (a, x), (b, y) in combinations(found, 2) if x.overlaps(y)] == []
+
+
+def test_a_legend_keeps_a_name_that_starts_with_an_underscore():
+    (chart,) = charts(sweep([*trials("a", [1, 0], "_old"), *trials("a", [1, 1], "new")]), "tasks")
+
+    assert {"_old", "new"} <= {text for text, _ in labels(chart)}
+
+
+def test_a_radar_reaches_to_one_however_low_the_scores():
+    (chart,) = charts(sweep(trials("a", [1], scores=[0.2])), "radar")
+
+    (axes,) = drawing.lay_out(chart).figure.axes
+
+    assert axes.get_ylim() == pytest.approx((0, 1), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("cost", "output"), [(0, 1), (0.00001, 3), (0.1, 250), (4000, 10**9)], ids=str
+)
+def test_costs_and_tokens_of_any_size_get_ticks_that_differ(cost, output):
+    made = [
+        *trials("a", [1], "small", usage=runs.usage(0, output=1)),
+        *trials("a", [0], "large", usage=runs.usage(cost, output)),
+    ]
+    (chart,) = charts(sweep(made), "quality")
+    figure = drawing.lay_out(chart).figure
+    figure.draw_without_rendering()
+
+    assert [axes.get_xscale() for axes in figure.axes] == ["linear", "log"]
+    for axes in figure.axes:
+        ticks = [label.get_text() for label in tick_labels(axes.xaxis)]
+        assert len(set(ticks)) == len(ticks) >= 2
+
+
+def test_threads_draw_the_same_pictures_and_leave_matplotlibs_settings_alone():
+    found = catalogue(Results(runs.shoot_out(1, 2))) * 2
+    alone = [drawing.png(chart) for chart in found]
+
+    with rc_context({"font.size": 30}), ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(drawing.png, found)) == alone
+        assert rcParams["font.size"] == 30
+
+
+def test_the_released_panel_still_draws_where_it_says():
+    page = Page(charts(runs.regression(), "tasks")[0], 4)
+    panel = Panel(page, 1, 1, 4, 2)
+
+    panel.frame("Title", [(0.25, "a"), (0.75, "b")])
+    page.shade(panel.x(0.5), panel.y(1), panel.x(1), panel.y(0.5))
+
+    (axes,), (shade,) = page.figure.axes, page.figure.artists
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["a", "b"]
+    assert axes.transData.transform((0.5, 0.5)) == pytest.approx((3 * DPI, 2 * DPI))
+    assert shade.get_window_extent().min == pytest.approx((3 * DPI, 2 * DPI))
 
 
 def test_names_are_drawn_as_they_are(repo):

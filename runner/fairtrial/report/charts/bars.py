@@ -8,6 +8,7 @@ MOST_LINES = 12
 
 
 def text_bars(chart: TaskChart) -> str:
+    """Return a bar of block characters for each mean in the chart's first rows."""
     rows = chart.rows[: max(1, MOST_LINES // len(chart.series))]
     titles = [one_line(row.title, 36) for row in rows]
     series = [one_line(name, 24) for name in chart.series]

@@ -1,4 +1,4 @@
-"""Finds room for labels beside their points."""
+"""Finds room for labels beside their points, which matplotlib cannot do."""
 
 from collections.abc import Sequence
 from math import dist, hypot
@@ -36,8 +36,10 @@ def place(
     lines: Sequence[tuple[Spot, Spot]],
     area: Box,
 ) -> list[Box | None]:
-    """For each anchor and width, the nearest box in `area` that covers no other label and, if
-    possible, no point or line. None when the area is full."""
+    """Return a box in `area` for each label's anchor and width, or None when the area is full.
+
+    It is the nearest box that covers no other label and, if possible, no point or line.
+    """
     marks = [_around(point, _CLEAR) for point in points]
     marks += [_around(spot, 0.01) for start, end in lines for spot in _along(start, end)]
     placed: list[Box | None] = []
@@ -64,25 +66,14 @@ def _along(start: Spot, end: Spot) -> list[Spot]:
 
 
 def _candidates(anchor: Spot, width: float, area: Box) -> list[Box]:
-    """The nearest first. They share rows, so that a crowded panel wastes no height."""
+    """List a label's boxes, nearest first. They share rows, so that no height is wasted."""
     x, y = anchor
-    lefts = [
-        x + 0.1,
-        x - 0.1 - width,
-        x - width / 2,
-        x + 0.5,
-        x - 0.5 - width,
-        area.left,
-        area.right,
-    ]
-    tops = [
-        area.top + row * LINE / 2 for row in range(int((area.bottom - area.top) / LINE * 2) - 1)
-    ]
-    boxes = [
-        Box(left, top, left + width, top + LINE)
-        for left in (max(area.left, min(each, area.right - width)) for each in lefts)
-        for top in tops
-    ]
+    beside = [x + 0.1, x - 0.1 - width, x - width / 2, x + 0.5, x - 0.5 - width]
+    wanted = [*beside, area.left, area.right]
+    lefts = [max(area.left, min(left, area.right - width)) for left in wanted]
+    rows = int((area.bottom - area.top) / LINE * 2) - 1
+    tops = [area.top + row * LINE / 2 for row in range(rows)]
+    boxes = [Box(left, top, left + width, top + LINE) for left in lefts for top in tops]
 
     def distance(box: Box) -> float:
         return hypot(box.nearest(x, y)[0] - x, 1.5 * (box.top + LINE / 2 - y))

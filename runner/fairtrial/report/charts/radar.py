@@ -1,49 +1,38 @@
 """The judge's dimensions on one task."""
 
-from math import cos, sin, tau
+from math import sin, tau
 
 from fairtrial.report.charts import canvas
-from fairtrial.report.charts.canvas import GRID, TOP, Page
+from fairtrial.report.charts.canvas import INK, TOP, Page
 from fairtrial.report.charts.content import RadarChart
 
-_RADIUS = 1.3
-_CENTRE = 3.3, TOP + 0.25 + _RADIUS
-_LABEL = 1.9
+_LEFT, _DIAMETER, _LABEL_WIDTH = 2.0, 2.6, 1.75
 
 
 def draw(chart: RadarChart) -> Page:
-    page = Page(chart, _CENTRE[1] + _RADIUS + 0.45)
-    count = len(chart.dimensions)
-    for ring in (0.25, 0.5, 0.75, 1):
-        page.line(*_outline([ring] * count), color=GRID, linewidth=0.8)
-    for index, name in enumerate(chart.dimensions):
-        x, y = _position(index, count, 1)
-        page.line([_CENTRE[0], x], [_CENTRE[1], y], color=GRID, linewidth=0.8)
-        x, y = _position(index, count, 1.11)
-        side = round(x - _CENTRE[0], 3)
-        align = "left" if side > 0 else "right" if side < 0 else "center"
-        # The label at the top or bottom has neighbours at nearly its own height.
-        y += 0.06 * (not side) * (1 if index else -1)
-        page.write(x, y, page.fit(name, _LABEL - 0.15), ha=align)
+    """Draw a spoke for each dimension, and an outline for each series."""
+    page = Page(chart, TOP + _DIAMETER + 0.75)
+    upright = {"theta_offset": tau / 4, "theta_direction": -1}
+    axes = page.axes(_LEFT, TOP + 0.3, _DIAMETER, _DIAMETER, polar=True, **upright)
+    axes.set_ylim(0, 1.02)
+    angles = [tau * index / len(chart.dimensions) for index in range(len(chart.dimensions))]
+    axes.tick_params("x", labelcolor=INK, pad=-2)
+    axes.set_xticks(angles, [page.fit(name, _LABEL_WIDTH) for name in chart.dimensions])
+    axes.tick_params("y", labelleft=False)
+    axes.set_yticks([0.5, 1])
+    # matplotlib centres each label on its spoke, where a long one would cover the plot.
+    for angle, label in zip(angles, axes.get_xticklabels(), strict=True):
+        if abs(sin(angle)) > 0.001:
+            label.set_horizontalalignment("left" if sin(angle) > 0 else "right")
+        else:
+            label.set_y(-0.06)  # At the top or bottom, its neighbours are nearly level with it.
     entries = []
-    for label, values in chart.series.items():
-        style = (
-            canvas.series_style(chart.variants.index(label))
-            if chart.variants
-            else canvas.arm_style(label)
-        )
-        dashes = "--" if not chart.variants and label == "base" else "-"
-        page.line(*_outline(values), linewidth=1.6, linestyle=dashes, markersize=5, **style)
-        entries.append((label, style))
-    page.legend(_CENTRE[0] + _RADIUS + _LABEL + 0.05, TOP, entries)
+    for name, values in chart.series.items():
+        if chart.variants:
+            style, dashes = canvas.series_style(chart.variants.index(name)), "-"
+        else:
+            style, dashes = canvas.arm_style(name), "--" if name == "base" else "-"
+        axes.plot([*angles, 0], [*values, values[0]], dashes, markersize=5, clip_on=False, **style)
+        entries.append((name, style))
+    page.legend(_LEFT + _DIAMETER + _LABEL_WIDTH + 0.2, TOP, entries)
     return page
-
-
-def _position(index: int, count: int, value: float) -> tuple[float, float]:
-    angle = tau * index / count
-    return _CENTRE[0] + _RADIUS * value * sin(angle), _CENTRE[1] - _RADIUS * value * cos(angle)
-
-
-def _outline(values: list[float]) -> tuple[list[float], list[float]]:
-    corners = [_position(i, len(values), value) for i, value in enumerate([*values, values[0]])]
-    return [x for x, _ in corners], [y for _, y in corners]
