@@ -1,6 +1,7 @@
 """The report as plain text."""
 
-import unicodedata
+import io
+import sys
 from collections.abc import Iterable
 
 from fairtrial.guards.text import for_log, one_line
@@ -24,7 +25,7 @@ ROWS = 40
 
 
 def summary(run: Run) -> str:
-    """The tables, the findings and, last, where the eye rests, the verdict."""
+    """Return a run's tables, its findings and, last, where the eye rests, the verdict."""
     heading, *sections = first_screen(results_of(run), Links())
     tables = [each for each in sections if each.name in ("results", "leaders", "tasks")]
     rest = [each for each in sections if each not in tables and each.fold is None]
@@ -33,6 +34,7 @@ def summary(run: Run) -> str:
 
 
 def text(blocks: Iterable[Block], rows: int | None = ROWS) -> str:
+    """Return blocks as text that is safe in a log, with at most `rows` rows of each table."""
     return for_log("\n\n".join(filter(None, (_block(block, rows) for block in blocks))))
 
 
@@ -56,20 +58,24 @@ def _line(content: Text) -> str:
 
 
 def _table(table: Table, limit: int | None) -> str:
+    """Lay a table out in columns, the same whatever the terminal's width and colours."""
     if not table.rows:
         return ""
-    rows = [[_line(cell) for cell in row] for row in [table.header, *table.rows[:limit]]]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    numeric = [table.is_numeric(column) for column in range(len(widths))]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = ["  ".join(map(_padded, row, widths, numeric)).rstrip() for row in rows]
+    # Imported here, so that commands that print no table start sooner.
+    import rich.console
+    import rich.rule
+    import rich.table
+    import rich.text
+
+    grid = rich.table.Table.grid(padding=(0, 2))
+    for column in range(len(table.header)):
+        grid.add_column(justify="right" if table.is_numeric(column) else "left", no_wrap=True)
+    # In a Text, rich looks for no markup and no emoji codes.
+    grid.add_row(*(rich.text.Text(_line(name)) for name in table.header))
+    grid.add_row(*(rich.rule.Rule(characters="-") for _ in table.header))
+    for row in table.rows[:limit]:
+        grid.add_row(*(rich.text.Text(_line(cell)) for cell in row))
+    console = rich.console.Console(file=io.StringIO(), width=sys.maxsize, force_terminal=False)
+    rendered = "".join(segment.text for segment in console.render(grid))
+    lines = [line.rstrip() for line in rendered.splitlines()]
     return "\n".join([*lines, *more(table.rows, limit)])
-
-
-def _padded(cell: str, width: int, right: bool) -> str:
-    padding = " " * (width - _width(cell))
-    return padding + cell if right else cell + padding
-
-
-def _width(cell: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in cell)
