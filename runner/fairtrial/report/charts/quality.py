@@ -96,7 +96,7 @@ def _label(page: Page, axes: Axes, models: dict[str, list[labels.Spot]]) -> None
     """Name each model once, beside its lowest point."""
     to_inches = axes.transData + page.inches.inverted()
     lines = [[(x, y) for x, y in to_inches.transform(spots).tolist()] for spots in models.values()]
-    left, bottom, right, top = axes.bbox.transformed(page.inches.inverted()).extents.tolist()
+    left, bottom, right, top = axes.bbox.transformed(page.inches.inverted()).extents
     texts = [page.fit(model, right - left) for model in models]
     anchors = [max(line, key=lambda spot: spot[1]) for line in lines]
     boxes = labels.place(
