@@ -18,7 +18,7 @@ from fairtrial.sandbox.compose_confinement import confined, host_names, make_mai
 from fairtrial.sandbox.compose_project import MAIN, Project, Resolver, plain
 from fairtrial.sandbox.container import Made
 from fairtrial.sandbox.engine import Engine, Json, engine_errors, in_background
-from fairtrial.sandbox.images import Facts, Images
+from fairtrial.sandbox.images import ImageInfo, Images
 from fairtrial.sandbox.networks import Wiring
 from fairtrial.sandbox.tools import Tools
 
@@ -37,7 +37,7 @@ class Composer:
     def create(
         self, spec: BoxSpec, compose: Compose, wiring: Wiring, ending: contextlib.ExitStack
     ) -> Made:
-        engine, image = self._engine, self._images.facts(spec.image)
+        engine, image = self._engine, self._images.info(spec.image)
         project = self._project(compose, image, spec.limits)
         main = plain(project.config["services"][MAIN])
         mounted = [*image.volumes, *(mount["target"] for mount in main["volumes"])]
@@ -65,7 +65,7 @@ class Composer:
 
         return Made(box, image, start, services)
 
-    def _project(self, compose: Compose, image: Facts, limits: Limits) -> Project:
+    def _project(self, compose: Compose, image: ImageInfo, limits: Limits) -> Project:
         limits = confinement.with_defaults(limits, self._engine.capacity)
         parts = compose.context.digest, compose.file, dict(compose.env), compose.trusted
         resolver = Resolver(self._engine, self._images, self._plugin, compose)
@@ -73,7 +73,7 @@ class Composer:
         return self._projects.get(key, lambda: resolver.resolve(image, limits))
 
     def _config(
-        self, spec: BoxSpec, compose: Compose, project: Project, image: Facts, wiring: Wiring
+        self, spec: BoxSpec, compose: Compose, project: Project, image: ImageInfo, wiring: Wiring
     ) -> Json:
         capacity = self._engine.capacity
         defaults = confinement.with_defaults(Limits(cpus=capacity[0]), capacity)

@@ -7,7 +7,7 @@ from fairtrial.sandbox import confinement, scripts
 from fairtrial.sandbox.base import BoxSpec, Limits
 from fairtrial.sandbox.compose_project import MAIN, Project, escaped, plain
 from fairtrial.sandbox.engine import Json
-from fairtrial.sandbox.images import Facts
+from fairtrial.sandbox.images import ImageInfo
 from fairtrial.sandbox.networks import NO_HOST_ADDRESS
 
 
@@ -38,7 +38,7 @@ def confined(project: Project, labels: Mapping[str, str], defaults: Limits, trus
     return config
 
 
-def make_main(config: Json, spec: BoxSpec, image: Facts, mounts: Sequence[Json]) -> None:
+def make_main(config: Json, spec: BoxSpec, image: ImageInfo, mounts: Sequence[Json]) -> None:
     """Give `main` a box's first process, which then starts what `main` would have run."""
     main = config["services"][MAIN]
     entrypoint, command = plain(main.get("entrypoint")), plain(main.get("command"))

@@ -19,7 +19,7 @@ from fairtrial.sandbox import compose_rules, folders
 from fairtrial.sandbox.archives import Entry
 from fairtrial.sandbox.base import Command, Compose, Limits
 from fairtrial.sandbox.engine import Engine, Json
-from fairtrial.sandbox.images import Facts, Images
+from fairtrial.sandbox.images import ImageInfo, Images
 
 MAIN = "main"
 BUILD_SECONDS = 1800
@@ -41,7 +41,7 @@ class Resolver:
         self._plugin = plugin
         self._compose = compose
 
-    def resolve(self, image: Facts, limits: Limits) -> Project:
+    def resolve(self, image: ImageInfo, limits: Limits) -> Project:
         with tempfile.TemporaryDirectory(prefix="fairtrial-") as folder:
             self._root = Path(folder).resolve()
             self._context = folders.make_folder(self._root, "environment")
@@ -57,7 +57,7 @@ class Resolver:
                 project.copies[name] += self._take_configs(project.config, service)
         return project
 
-    def _config(self, image: Facts, limits: Limits) -> Json:
+    def _config(self, image: ImageInfo, limits: Limits) -> Json:
         """The plugin is run by itself, since `docker` would need variables that must not show."""
         base = self._root / "base.json"
         base.write_text(json.dumps({"services": {MAIN: {"image": image.name}}}))
@@ -88,7 +88,7 @@ class Resolver:
         given.write_text("".join(f'{name}="{quoted[name]}"\n' for name in names))
         return [path for path in (own, given) if path.is_file()]
 
-    def _variables(self, image: Facts, limits: Limits) -> dict[str, str]:
+    def _variables(self, image: ImageInfo, limits: Limits) -> dict[str, str]:
         return {
             "CONTEXT_DIR": str(self._context),
             "MAIN_IMAGE_NAME": image.name,
@@ -111,7 +111,7 @@ class Resolver:
                 "Remove it, or set `allow.compose_privileges` in fairtrial.yml.",
             )
 
-    def _image(self, service: Json) -> Facts:
+    def _image(self, service: Json) -> ImageInfo:
         if "build" not in service:
             return self._images.pulled(service["image"])
         build = plain(service["build"])

@@ -11,7 +11,7 @@ from fairtrial.errors import ServiceError
 from fairtrial.files import File
 from fairtrial.sandbox import archives
 from fairtrial.sandbox.engine import Engine, engine_errors
-from fairtrial.sandbox.images import Facts
+from fairtrial.sandbox.images import ImageInfo
 from fairtrial.sandbox.pending import Pending
 from fairtrial.sandbox.users import is_root, owner_ids
 
@@ -21,7 +21,7 @@ _LINK = 1 << 27
 
 
 class ContainerFiles:
-    def __init__(self, engine: Engine, container: str, image: Facts, workdir: str) -> None:
+    def __init__(self, engine: Engine, container: str, image: ImageInfo, workdir: str) -> None:
         self._engine = engine
         self._container = container
         self._image = image

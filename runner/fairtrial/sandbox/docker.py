@@ -104,7 +104,7 @@ class DockerSandbox:
             chore.join(max(0, deadline - time.monotonic()))
 
     def _create(self, spec: BoxSpec, wiring: Wiring, ending: contextlib.ExitStack) -> Made:
-        engine, image = self._engine, self._images.facts(spec.image)
+        engine, image = self._engine, self._images.info(spec.image)
         entrypoint = image.entrypoint if spec.keep_entrypoint else ()
         env = {**spec.env, **wiring.env()} if entrypoint else {}
         host = {

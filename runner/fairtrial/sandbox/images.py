@@ -26,7 +26,9 @@ BASES = "fairtrial.bases"
 
 
 @dataclass(frozen=True)
-class Facts:
+class ImageInfo:
+    """What the engine says of an image."""
+
     id: str
     name: str
     user: str
@@ -40,28 +42,30 @@ class Facts:
 class Images:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._made: Once[str, Facts] = Once(BuildError)
-        self._by_id: dict[str, Facts] = {}
+        self._made: Once[str, ImageInfo] = Once(BuildError)
+        self._by_id: dict[str, ImageInfo] = {}
         self.built_any = False
 
-    def facts(self, image: Image) -> Facts:
+    def info(self, image: Image) -> ImageInfo:
+        """Return what the engine says of an image."""
         return self._by_id.get(image.id) or self.pulled(image.id)
 
     def image(self, spec: ImageSpec) -> Image:
+        """Pull or build a spec's image, with its workspace and setup."""
         if spec.base:
-            facts = self.pulled(spec.base, spec.build_seconds)
+            info = self.pulled(spec.base, spec.build_seconds)
         elif spec.context:
-            facts = self.from_dockerfile(spec.context, spec.dockerfile, spec.build_seconds)
+            info = self.from_dockerfile(spec.context, spec.dockerfile, spec.build_seconds)
         else:
             raise ConfigError("A task has no image.", "Give it an `image` or a `dockerfile`.")
-        workdir = posixpath.normpath(posixpath.join(facts.workdir, spec.workdir or "."))
+        workdir = posixpath.normpath(posixpath.join(info.workdir, spec.workdir or "."))
         if spec.workspace or spec.setup:
-            recipe = _workspace_recipe(facts, workdir, spec)
+            recipe = _workspace_recipe(info, workdir, spec)
             files = _workspace_entries(workdir, spec.workspace or ())
-            parts = facts.id, spec.workspace and spec.workspace.digest
+            parts = info.id, spec.workspace and spec.workspace.digest
             what = f"the task's workspace and setup on {spec.base or spec.dockerfile}"
-            facts = self.from_recipe(what, recipe, parts, spec.build_seconds, files)
-        return Image(facts.id, workdir)
+            info = self.from_recipe(what, recipe, parts, spec.build_seconds, files)
+        return Image(info.id, workdir)
 
     def base_ids(self, spec: ImageSpec, *, fetch: bool) -> dict[str, str]:
         """Return the id of the spec's image, or of each that its Dockerfile starts from."""
@@ -82,8 +86,8 @@ class Images:
                 return _starting_images(file.text)
         return []
 
-    def pulled(self, name: str, seconds: float = 1800) -> Facts:
-        """An image that is already there is used as it is."""
+    def pulled(self, name: str, seconds: float = 1800) -> ImageInfo:
+        """Pull an image, unless the engine already has it."""
 
         def pull() -> None:
             self._engine.docker(f"the image {name}", ["pull", "--quiet", "--", name], seconds)
@@ -92,8 +96,11 @@ class Images:
 
     def from_recipe(
         self, what: str, recipe: str, parts: object, seconds: float, files: Iterable[Entry] = ()
-    ) -> Facts:
-        """`parts` are what the image depends on besides the recipe's text."""
+    ) -> ImageInfo:
+        """Build an image from a Dockerfile's text.
+
+        `parts` are what the image depends on besides that text.
+        """
         tag = f"{retention.REPOSITORY}:{fingerprint(recipe, parts)}"
 
         def entries() -> Iterator[Entry]:
@@ -113,8 +120,11 @@ class Images:
         seconds: float,
         folder: str = ".",
         options: Sequence[str] = (),
-    ) -> Facts:
-        """`dockerfile` and `folder`, the build's own context, are paths in `context`."""
+    ) -> ImageInfo:
+        """Build an image from a Dockerfile in a bundle.
+
+        `dockerfile` and `folder`, the build's own context, are paths in `context`.
+        """
         tag = f"{retention.REPOSITORY}:{fingerprint(context.digest, dockerfile, folder, options)}"
 
         def build() -> None:
@@ -130,8 +140,8 @@ class Images:
 
         return self._once(tag, build)
 
-    def _once(self, name: str, make: Callable[[], None]) -> Facts:
-        def find_or_make() -> Facts:
+    def _once(self, name: str, make: Callable[[], None]) -> ImageInfo:
+        def find_or_make() -> ImageInfo:
             with engine_errors(f"prepare the image {name}"):
                 found = self._inspect(name)
                 if found and self._is_current(name, found):
@@ -139,7 +149,7 @@ class Images:
                 else:
                     make()
                     found = self._engine.inspect_image(name)
-            return self._by_id.setdefault(found["Id"], _facts(name, found))
+            return self._by_id.setdefault(found["Id"], _image_info(name, found))
 
         return self._made.get(name, find_or_make)
 
@@ -165,9 +175,14 @@ class Images:
         self, what: str, tag: str, words: list[str], seconds: float, stdin: IO[bytes] | None = None
     ) -> None:
         network = self._engine.environ.get("FAIRTRIAL_BUILD_NETWORK")
-        options = [f"--tag={tag}", *([f"--network={network}"] if network else [])]
+        options = [f"--tag={tag}"]
+        if network:
+            options.append(f"--network={network}")
         self._engine.docker(what, ["build", *options, *words], seconds, stdin)
         self.built_any = True
+
+    # Released names.
+    facts = info
 
 
 def _starting_images(dockerfile: str) -> list[str]:
@@ -177,9 +192,9 @@ def _starting_images(dockerfile: str) -> list[str]:
     return [name for name in dict.fromkeys(names) if name.lower() not in ("scratch", *stages)]
 
 
-def _facts(name: str, image: Json) -> Facts:
+def _image_info(name: str, image: Json) -> ImageInfo:
     config = image.get("Config") or {}
-    return Facts(
+    return ImageInfo(
         id=image["Id"],
         name=name,
         user=config.get("User") or "",
@@ -190,11 +205,11 @@ def _facts(name: str, image: Json) -> Facts:
 
 
 def run_step(script: str, flags: str = "-c") -> str:
-    """As JSON, so that nothing in the script is read as part of the Dockerfile."""
+    """Return a RUN line, as JSON so that nothing in the script is read as Dockerfile syntax."""
     return f"RUN {json.dumps(['/bin/sh', flags, script])}"
 
 
-def _workspace_recipe(base: Facts, workdir: str, spec: ImageSpec) -> str:
+def _workspace_recipe(base: ImageInfo, workdir: str, spec: ImageSpec) -> str:
     # Copying into the parent gives the user the working directory too, even if it exists.
     places = json.dumps(["files/", posixpath.join(posixpath.dirname(workdir), "")])
     steps = [
@@ -213,3 +228,7 @@ def _workspace_entries(workdir: str, files: Iterable[tuple[str, File]]) -> Itera
         if not is_contained(path):
             raise BuildError(f"The workspace's path {path!r} leads out of it.", "Remove it.")
         yield Entry(posixpath.join(folder, path), file)
+
+
+# Released names.
+Facts = ImageInfo

@@ -15,7 +15,9 @@ GRACE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Thing:
+class DockerResource:
+    """A container, network or volume that a run made."""
+
     labels: dict[str, str]
     remove: Callable[[], object]
     is_container: bool = False
@@ -28,57 +30,71 @@ def remove_run(engine: Engine, label: str, seconds: float) -> None:
     # What is removing itself, or is still being made, takes another round.
     for pause in (0, 0, 0.2, 0.5, 1):
         time.sleep(pause)
-        if not (things := _find(engine, label)):
+        if not (resources := _find(engine, label)):
             return
         if time.monotonic() > deadline:
             break
-        _remove(things, deadline)
+        _remove(resources, deadline)
     raise ServiceError(f"Docker did not remove all that has the label {label}.")
 
 
 def remove_dead_runs(engine: Engine) -> None:
+    """Remove what other runs left behind, if they have ended."""
     runs = defaultdict(list)
-    for thing in _find(engine, labels.RUN):
-        runs[thing.labels[labels.RUN]].append(thing)
+    for resource in _find(engine, labels.RUN):
+        runs[resource.labels[labels.RUN]].append(resource)
     runs.pop(engine.run, None)
-    dead = [thing for things in runs.values() if _is_dead(engine, things) for thing in things]
+    dead = []
+    for resources in runs.values():
+        if _is_dead(engine, resources):
+            dead += resources
     _remove(dead, time.monotonic() + 60)
 
 
-def _is_dead(engine: Engine, things: list[Thing]) -> bool:
-    lives = labels.owner_lives(things[0].labels, engine.is_running)
+def _is_dead(engine: Engine, resources: list[DockerResource]) -> bool:
+    lives = labels.owner_lives(resources[0].labels, engine.is_running)
     if lives is not None:
         return not lives
-    return all(not thing.running and _is_overdue(thing) for thing in things)
+    return all(not resource.running and _is_overdue(resource) for resource in resources)
 
 
-def _is_overdue(thing: Thing) -> bool:
-    expires = thing.labels.get(labels.EXPIRES, "")
+def _is_overdue(resource: DockerResource) -> bool:
+    expires = resource.labels.get(labels.EXPIRES, "")
     return expires.isdecimal() and int(expires) + GRACE_SECONDS < time.time()
 
 
-def _find(engine: Engine, label: str) -> list[Thing]:
+def _find(engine: Engine, label: str) -> list[DockerResource]:
     api, only = engine.api, {"label": label}
     containers = [
-        Thing(one["Labels"], partial(engine.remove, one["Id"]), True, one["State"] == "running")
+        DockerResource(
+            one["Labels"],
+            partial(engine.remove, one["Id"]),
+            is_container=True,
+            running=one["State"] == "running",
+        )
         for one in api.containers(all=True, filters=only)
     ]
     networks = [
-        Thing(one["Labels"], partial(api.remove_network, one["Id"]))
+        DockerResource(one["Labels"], partial(api.remove_network, one["Id"]))
         for one in api.networks(filters=only)
     ]
     volumes = [
-        Thing(one["Labels"], partial(api.remove_volume, one["Name"]))
+        DockerResource(one["Labels"], partial(api.remove_volume, one["Name"]))
         for one in api.volumes(filters=only)["Volumes"] or ()
     ]
     return containers + networks + volumes
 
 
-def _remove(things: list[Thing], deadline: float) -> None:
-    _at_once((thing for thing in things if thing.is_container), deadline)
-    _at_once((thing for thing in things if not thing.is_container), deadline)
+def _remove(resources: list[DockerResource], deadline: float) -> None:
+    """Remove the containers first, since they hold on to the networks and volumes."""
+    _at_once((resource for resource in resources if resource.is_container), deadline)
+    _at_once((resource for resource in resources if not resource.is_container), deadline)
 
 
-def _at_once(things: Iterable[Thing], deadline: float) -> None:
-    for thread in [in_background(thing.remove) for thing in things]:
+def _at_once(resources: Iterable[DockerResource], deadline: float) -> None:
+    for thread in [in_background(resource.remove) for resource in resources]:
         thread.join(max(0, deadline - time.monotonic()))
+
+
+# Released names.
+Thing = DockerResource

@@ -18,7 +18,7 @@ NO_HOST_ADDRESS = {"com.docker.network.bridge.inhibit_ipv4": "true"}
 
 
 @dataclass(frozen=True)
-class Cell:
+class InternalNetwork:
     """An internal network for one box at a time, with the gateways' addresses on it."""
 
     name: str
@@ -34,10 +34,10 @@ class Networks:
         self._ways: Once[str, str] = Once()
         self._gateways: dict[str, Gateway] = {}
         self._routes: dict[tuple[str, str, str], Route] = {}
-        self._idle: list[Cell] = []
+        self._idle: list[InternalNetwork] = []
 
     def way_out(self, name: str) -> str:
-        """The engine's name for a network of the config."""
+        """Return the engine's name for a network of the config."""
         return self._ways.get(name, lambda: self._find(name))
 
     def hold_key(self, upstream: str, key: str, network: Network) -> Route:
@@ -59,7 +59,10 @@ class Networks:
             return next(way for (way, _, _), held in self._routes.items() if held == route)
 
     def gateway(self, way: str) -> Gateway:
-        """One that has ended is replaced by one with the same name and keys."""
+        """Return the gateway to a network, and start it if need be.
+
+        One that has ended is replaced by one with the same name and keys.
+        """
         with self._lock:
             old = self._gateways.get(way)
             if old and not old.ended:
@@ -72,13 +75,16 @@ class Networks:
             self._gateways[way] = gateway
             return gateway
 
-    def take_cell(self, gateways: Sequence[Gateway]) -> Cell:
-        """Making a network costs as much as a trivial trial, so they are used again."""
+    def take_internal(self, gateways: Sequence[Gateway]) -> InternalNetwork:
+        """Return an idle internal network that has these gateways, or make one.
+
+        Making a network costs as much as a trivial trial, so they are used again.
+        """
         with self._lock:
-            for cell in self._idle:
-                if set(cell.gateways) == set(gateways):
-                    self._idle.remove(cell)
-                    return cell
+            for network in self._idle:
+                if set(network.gateways) == set(gateways):
+                    self._idle.remove(network)
+                    return network
         name, api = self.engine.new_name("network"), self.engine.api
         with self.engine.making(), engine_errors("create a network"):
             labels = self.engine.labels()
@@ -86,11 +92,12 @@ class Networks:
             subnet = api.inspect_network(name)["IPAM"]["Config"][0]["Subnet"]
         for gateway in gateways:
             gateway.allow(subnet, ())
-        return Cell(name, subnet, {gateway: gateway.join(name) for gateway in gateways})
+        return InternalNetwork(name, subnet, {gateway: gateway.join(name) for gateway in gateways})
 
-    def give_back(self, cell: Cell) -> None:
+    def return_internal(self, network: InternalNetwork) -> None:
+        """Keep an internal network for the next box."""
         with self._lock:
-            self._idle.append(cell)
+            self._idle.append(network)
 
     def close(self) -> None:
         for gateway in list(self._gateways.values()):
@@ -109,6 +116,12 @@ class Networks:
             raise ConfigError("Trials cannot share the network of the engine's machine.", fix)
         return str(found["Name"])
 
+    # Released names.
+    take_cell = take_internal
+
+    def give_back(self, cell: InternalNetwork) -> None:
+        self.return_internal(cell)
+
 
 class Wiring:
     """The networks of one box, and of its side services."""
@@ -125,12 +138,16 @@ class Wiring:
         self._gateways = {way: networks.gateway(way) for way in ways}
         fixed = len(wanted) == 1 and spec.network.allowed is None
         direct = fixed and ways <= {spec.network.name}
-        self._cell = None if direct else networks.take_cell(list(self._gateways.values()))
+        self._internal: InternalNetwork | None = None
+        if not direct:
+            self._internal = networks.take_internal(list(self._gateways.values()))
 
     @property
     def first(self) -> str:
         """The network to create a container on."""
-        return self._cell.name if self._cell else self._networks.way_out(self._current.name)
+        if self._internal:
+            return self._internal.name
+        return self._networks.way_out(self._current.name)
 
     @property
     def hosts(self) -> list[str]:
@@ -140,7 +157,10 @@ class Wiring:
     def adopt(
         self, containers: Sequence[str], *, on_first: bool, neighbours: Sequence[str] = ()
     ) -> None:
-        """`neighbours` are the names that they reach without the gateway."""
+        """Put containers on the box's networks.
+
+        `neighbours` are the names that they reach without the gateway.
+        """
         self._containers, self._neighbours = containers, neighbours
         self._joined = {self.first} if on_first else set()
         self._apply()
@@ -160,17 +180,20 @@ class Wiring:
         return {**env, **{name.upper(): env[name] for name in env}, "NODE_USE_ENV_PROXY": "1"}
 
     def require_gateways(self) -> None:
-        """What an agent did without its gateway says nothing about the agent."""
+        """Raise an error if a gateway is down.
+
+        What an agent did without its gateway says nothing about the agent.
+        """
         for gateway in self._gateways.values():
             gateway.wait()
 
     def release(self) -> None:
-        """Once its containers are gone."""
-        if self._cell:
-            self._networks.give_back(self._cell)
+        """Hand back the internal network. Call this once the box's containers are gone."""
+        if self._internal:
+            self._networks.return_internal(self._internal)
 
     def _address(self, gateway: Gateway) -> str:
-        return self._cell.gateways[gateway] if self._cell else gateway.address
+        return self._internal.gateways[gateway] if self._internal else gateway.address
 
     def _apply(self) -> None:
         wanted = {self.first}
@@ -185,11 +208,15 @@ class Wiring:
                 for name in sorted(wanted - self._joined):
                     api.connect_container_to_network(container, name)
         self._joined = wanted
-        if self._cell:
+        if self._internal:
             for way, gateway in self._gateways.items():
                 allowed = self._current.allowed if way == self._current.name else None
-                gateway.allow(self._cell.subnet, allowed or ())
+                gateway.allow(self._internal.subnet, allowed or ())
 
 
 def _is_filtered(network: Network) -> bool:
     return bool(network.allowed) and network.name != "none"
+
+
+# Released names.
+Cell = InternalNetwork

@@ -18,21 +18,22 @@ class Stream:
     def __init__(self, engine: Engine, path: str, **options: Any) -> None:
         upgrade = {"Connection": "Upgrade", "Upgrade": "tcp"}
         self._response = engine.request("POST", path, headers=upgrade, stream=True, **options)
-        # The client's own way hands over the bare socket, and so loses whatever output had
-        # arrived with the headers. It is still in this reader's buffer.
         raw: Any = self._response.raw
+        self._socket: socket.socket = raw.connection.sock
+        # Output that arrived with the headers is already in this reader's buffer, so reading the
+        # bare socket, as the client's `attach_socket` does, would lose it. Nothing public leads to
+        # the reader, which is why pyproject.toml bounds the versions of docker and urllib3.
         self._reader = raw._fp.fp
-        self._socket: socket.socket = self._reader.raw._sock
         self._socket.settimeout(None)
 
     @classmethod
     def attach(cls, engine: Engine, container: str, *, output: bool = False) -> "Stream":
-        """To a container's first process, which sees its input end when this process does."""
+        """Connect to a container's first process, whose input ends when this process does."""
         wanted = {"stream": 1, "stdin": 1, "stdout": int(output), "stderr": int(output)}
         return cls(engine, f"/containers/{container}/attach", params=wanted)
 
     def frames(self) -> Iterator[tuple[int, bytes]]:
-        """Pieces of output, each with its file descriptor."""
+        """Yield the pieces of output, each with its file descriptor."""
         # The engine resets the connection when the process ends with some of its input unread.
         with contextlib.suppress(ConnectionResetError):
             while len(header := self._reader.read(_HEADER.size)) == _HEADER.size:
