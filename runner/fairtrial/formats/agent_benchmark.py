@@ -55,15 +55,18 @@ class Line(Record):
 
 
 def read(path: Path, problems: list[str]) -> Iterator[Imported]:
+    """Yield the trials of a results.jsonl. A line that cannot be read is added to `problems`."""
     with path.open("rb") as lines:
         for number, data in enumerate(iter(partial(lines.readline, FILE_BYTES), b""), 1):
+            if not data.strip():
+                continue
             try:
-                line = parse_result(Line, data, f"{path}, line {number},") if data.strip() else None
+                line = parse_result(Line, data, f"{path}, line {number},")
             except ConfigError as error:
                 problems.append(error.cause)
                 continue
-            if line:
-                yield from (_imported(line, result, path.parent) for result in line.results)
+            for result in line.results:
+                yield _imported(line, result, path.parent)
 
 
 def _imported(line: Line, result: Result, folder: Path) -> Imported:
@@ -95,10 +98,11 @@ def _trial(line: Line, result: Result) -> Trial:
         provider=result.provider,
         model=result.model,
         started=line.timestamp,
-        seconds=counts.duration_ms and counts.duration_ms / 1000,
         failure_modes=[mode.replace("_", "-") for mode in result.failure_modes or []],
         imported_from="agent-benchmark",
     )
+    if counts.duration_ms is not None:
+        trial.seconds = counts.duration_ms / 1000
     if counts.turns is not None:
         trial.activity = Activity(
             turns=counts.turns,
@@ -115,6 +119,7 @@ def _trial(line: Line, result: Result) -> Trial:
 
 
 def _judgement(scores: dict[str, float]) -> Judgement | None:
+    """Turn the skill's scores into a judgement, or return None if they give no overall score."""
     overall = scores.pop("overall", None)
     if overall is None and scores.keys() == _WEIGHTS.keys():
         overall = sum(scores[name] * weight for name, weight in _WEIGHTS.items())

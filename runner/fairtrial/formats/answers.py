@@ -27,7 +27,7 @@ _AS_THEY_ARE = (names.PATCH, names.CHECK)
 
 
 class Open(Record):
-    """Keeps unknown keys for a warning, since a misspelt one would silently lose a figure."""
+    """A record that keeps unknown keys for a warning, since a misspelt one would lose a figure."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -57,14 +57,18 @@ class Stated(Open):
 
 
 def holds_answer(folder: Path) -> bool:
+    """Tell whether a folder holds one trial's answer, or the answers of its iterations."""
     return any(is_plain_file(folder / name) for name in _ANSWERS) or bool(_iterations(folder))
 
 
 def read(folder: Path, root: Path, problems: list[str]) -> Imported:
+    """Read one trial's folder. Its path below `root` names the task and the variant."""
     path = folder / names.RESULT
     stated = read_result(Stated, path) if is_plain_file(path) else Stated()
-    in_usage = (stated.usage and stated.usage.model_extra) or {}
-    if unknown := [*(stated.model_extra or {}), *(f"usage.{key}" for key in in_usage)]:
+    unknown = list(stated.model_extra or {})
+    if stated.usage:
+        unknown += [f"usage.{key}" for key in stated.usage.model_extra or {}]
+    if unknown:
         problems.append(f"{path}: unknown keys are ignored: {', '.join(unknown)}.")
     imported = Imported(_trial(stated, folder.relative_to(root).parts or (root.name,)), root.name)
     imported.take_trajectory(folder)
@@ -90,6 +94,7 @@ def read(folder: Path, root: Path, problems: list[str]) -> Imported:
 
 
 def _iterations(folder: Path) -> list[Path]:
+    """List the numbered folders that hold an iteration's answer, in order."""
     found = [
         each
         for each in subfolders(folder / names.ITERATIONS)
@@ -99,12 +104,18 @@ def _iterations(folder: Path) -> list[Path]:
 
 
 def _trial(stated: Stated, place: tuple[str, ...]) -> Trial:
-    counts = stated.usage.model_dump(include=set(StatedUsage.model_fields)) if stated.usage else {}
-    remedy = "Read the orchestrator's log."
-    error = Failure.of("crash", one_line(stated.error), remedy) if stated.error else None
+    counts = {}
+    if stated.usage:
+        counts = stated.usage.model_dump(include=set(StatedUsage.model_fields))
+    error = None
+    if stated.error:
+        error = Failure.of("crash", one_line(stated.error), "Read the orchestrator's log.")
+    variant = stated.model or "imported"
+    if len(place) > 1:
+        variant = place[1]
     return Trial(
         task=stated.task or place[0],
-        variant=stated.variant or (place[1] if place[1:] else stated.model or "imported"),
+        variant=stated.variant or variant,
         status="error" if error else "scored",
         reward=None if error else stated.reward,
         error=error,

@@ -27,7 +27,7 @@ class Choices:
 
 
 def from_project(choices: Choices, config: Path, environ: Mapping[str, str]) -> Choices:
-    """A config that holds nothing but prices will do."""
+    """Add a project's name, prices and tasks. A config that holds nothing but prices will do."""
     request = Request(config=config, tasks_from_head=True, need_secrets=False)
     tree, path = locate(request.directory, config, None)
     source = Source.read(tree, path, environ) if path else None
@@ -43,6 +43,9 @@ def from_project(choices: Choices, config: Path, environ: Mapping[str, str]) -> 
 
 
 def from_pricing_file(choices: Choices, path: Path, notices: list[str]) -> Choices:
-    path = (path / PRICING_FILE if path.is_dir() else path).resolve()
+    """Add the prices of a pricing.toml, which is named by its path or its folder's."""
+    if path.is_dir():
+        path /= PRICING_FILE
+    path = path.resolve()
     folder = Folder(Tree(path.parent), "", Context({}, notices=notices))
     return replace(choices, prices={**choices.prices, **load_prices(folder, path.name)})

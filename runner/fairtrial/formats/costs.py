@@ -4,10 +4,14 @@ from collections.abc import Mapping
 
 from fairtrial.agents.prices import Price, priced
 from fairtrial.formats.imported import Imported
+from fairtrial.records.trial import Trial
 
 
 def settle_cost(imported: Imported, prices: Mapping[str, Price], reprice: bool) -> None:
-    """The source's figure stands, an unknown one included, until someone asks for another."""
+    """Decide what an imported trial cost.
+
+    The source's figure stands, an unknown one included, until someone asks for another.
+    """
     trial = imported.trial
     usage = trial.usage
     if usage.tokens and usage.cost_usd == 0:
@@ -15,8 +19,15 @@ def settle_cost(imported: Imported, prices: Mapping[str, Price], reprice: bool) 
         usage.cost_usd = None
     if usage.cost_usd is not None:
         usage.priced_by = usage.priced_by or "the agent"
-    spellings = {trial.model, f"{trial.provider}/{trial.model}"}
-    named = (price for name, price in prices.items() if name in spellings)
-    stated = next(named, None) or prices.get((trial.model or "").rpartition("/")[2])
-    if reprice or stated or imported.recompute_cost:
-        trial.usage = priced(usage, trial.model, {trial.model or "": stated} if stated else {})
+    if stated := _stated_price(trial, prices):
+        trial.usage = priced(usage, trial.model, {trial.model or "": stated})
+    elif reprice or imported.recompute_cost:
+        trial.usage = priced(usage, trial.model, {})
+
+
+def _stated_price(trial: Trial, prices: Mapping[str, Price]) -> Price | None:
+    """Find the price of a trial's model, named with or without its provider."""
+    for name, price in prices.items():
+        if name in (trial.model, f"{trial.provider}/{trial.model}"):
+            return price
+    return prices.get((trial.model or "").rpartition("/")[2])

@@ -30,16 +30,21 @@ class Imported:
 
     def take(self, name: str, *candidates: Path) -> None:
         """Keep the first of these files that exists."""
-        if found := next(filter(is_plain_file, candidates), None):
-            self.files[name] = found
+        for path in candidates:
+            if is_plain_file(path):
+                self.files[name] = path
+                return
 
     def take_folder(self, name: str, folder: Path) -> None:
+        """Keep all the files of a folder, under `name`."""
         for path in files_under(folder):
             self.files[f"{name}/{path.relative_to(folder).as_posix()}"] = path
 
     def take_trajectory(self, folder: Path, under: str = "") -> None:
-        """With the prompt and the answer that it holds."""
-        trace = None if folder.is_symlink() else read_trace(folder)
+        """Keep a folder's trajectory, with the prompt and the answer that it holds."""
+        if folder.is_symlink():
+            return
+        trace = read_trace(folder)
         if trace is None:
             return
         path = folder / names.TRAJECTORY

@@ -8,7 +8,7 @@ from fairtrial.formats.imported import Imported
 
 
 def rename_tasks(found: Sequence[Imported]) -> None:
-    """As `fairtrial run` names them, unless two organisations share a name."""
+    """Name tasks as `fairtrial run` does, unless two organisations share a name."""
     full = {each.trial.task for each in found}
     owners = Counter(short_name(name) for name in full if "/" in name)
     for each in found:
@@ -18,7 +18,7 @@ def rename_tasks(found: Sequence[Imported]) -> None:
 
 
 def tell_variants_apart(found: Sequence[Imported], trait: Callable[[Imported], str | None]) -> None:
-    """Where trials of one name differ in a trait, it becomes a part of their names."""
+    """Add a trait to a variant's name wherever trials of that name differ in it."""
     seen: dict[str, set[str]] = defaultdict(set)
     for each in found:
         seen[each.trial.variant].add(trait(each) or "")

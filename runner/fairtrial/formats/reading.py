@@ -23,7 +23,10 @@ Reward = Annotated[float, Field(ge=-1e100, le=1e100)]
 
 
 def _moment(time: datetime | None) -> datetime | None:
-    """Real files mix times with and without a zone, and some write year 1 for no time."""
+    """Return a time with a zone, or None for one that cannot be real.
+
+    Real files mix times with and without a zone, and some write year 1 for no time.
+    """
     if time is None or not 1970 <= time.year < 3000:
         return None
     return time.replace(tzinfo=time.tzinfo or UTC)
@@ -35,7 +38,7 @@ Moment = Annotated[
 
 
 def read_result(kind: type[R], path: Path) -> R:
-    """Raises ConfigError, naming the file."""
+    """Read a JSON file as a record. Raises ConfigError, naming the file."""
     if not is_plain_file(path):
         raise ConfigError(f"{path} is missing, or is a link.")
     if path.stat().st_size > FILE_BYTES:
@@ -44,24 +47,32 @@ def read_result(kind: type[R], path: Path) -> R:
 
 
 def parse_result(kind: type[R], data: bytes, name: str) -> R:
-    """Half an emoji, where a text was cut, could not be written again."""
+    """Parse JSON as a record.
+
+    Half an emoji, left where a text was cut, is replaced, since it could not be written again.
+    """
     with suppress(ValueError, RecursionError):
         data = json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace")
     return parse_record(kind, data, name)
 
 
 def is_plain_file(path: Path) -> bool:
-    """An agent may have left links, which could name any file of the machine that imports."""
+    """Tell whether a path is a file, with no link as its name or as its folder.
+
+    An agent may have left links, which could name any file of the machine that imports.
+    """
     return path.is_file() and not path.is_symlink() and not path.parent.is_symlink()
 
 
 def subfolders(folder: Path) -> list[Path]:
+    """List the folders in a folder, in order and without links."""
     if not folder.is_dir() or folder.is_symlink():
         return []
     return sorted(path for path in folder.iterdir() if path.is_dir() and not path.is_symlink())
 
 
 def files_under(folder: Path) -> Iterator[Path]:
+    """Yield the plain files below a folder in order, apart from those in NOT_SEARCHED."""
     if folder.is_symlink():
         return
     for parent, folders, files in os.walk(folder):

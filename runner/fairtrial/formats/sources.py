@@ -5,9 +5,9 @@ from pathlib import Path
 
 from fairtrial.errors import ConfigError
 from fairtrial.formats import agent_benchmark, answers
-from fairtrial.formats.harbor import job as harbor_job
+from fairtrial.formats.harbor import job
 from fairtrial.formats.imported import Imported
-from fairtrial.formats.nasde import results as nasde_results
+from fairtrial.formats.nasde import results
 from fairtrial.formats.reading import NOT_SEARCHED, is_plain_file, subfolders
 from fairtrial.records.folder import REPORT
 
@@ -20,7 +20,10 @@ _DEPTH = 4
 
 
 def find_trials(sources: Sequence[Path], problems: list[str]) -> list[Imported]:
-    """A trial that cannot be read is added to `problems`, and costs no other trial its import."""
+    """Return each trial in the sources once.
+
+    A trial that cannot be read is added to `problems`, and costs no other trial its import.
+    """
     found: dict[object, Imported] = {}
     for source in dict.fromkeys(path.resolve() for path in sources):
         for each in _in_source(source, problems):
@@ -46,7 +49,8 @@ def _in_source(source: Path, problems: list[str]) -> list[Imported]:
     except OSError as error:
         raise ConfigError(f"Cannot read {error.filename}: {error.strerror}.") from error
     if not trials:
-        cause = " ".join([f"{source} holds no results in a known format.", *problems[earlier:][:3]])
+        reasons = problems[earlier : earlier + 3]
+        cause = " ".join([f"{source} holds no results in a known format.", *reasons])
         raise ConfigError(cause, FORMATS)
     return trials
 
@@ -56,6 +60,7 @@ def _is_ours(folder: Path) -> bool:
 
 
 def _in_folder(folder: Path, root: Path, problems: list[str]) -> Iterator[Imported]:
+    """Yield the trial that a folder holds, or else those below it."""
     try:
         if trial := _trial_in(folder, root, problems):
             yield trial
@@ -75,8 +80,10 @@ def _in_folder(folder: Path, root: Path, problems: list[str]) -> Iterator[Import
 
 
 def _trial_in(folder: Path, root: Path, problems: list[str]) -> Imported | None:
-    if harbor_job.holds_trial(folder):
-        return harbor_job.read(folder, problems)
-    if nasde_results.holds_export(folder):
-        return nasde_results.read_export(folder, problems)
-    return answers.read(folder, root, problems) if answers.holds_answer(folder) else None
+    if job.holds_trial(folder):
+        return job.read(folder, problems)
+    if results.holds_export(folder):
+        return results.read_export(folder, problems)
+    if answers.holds_answer(folder):
+        return answers.read(folder, root, problems)
+    return None

@@ -21,9 +21,11 @@ _USAGE_COLUMNS = "input cache_read cache_write output cost_usd"
 
 
 def as_csv(run: Run) -> str:
-    """One row for each trial. What is unknown is empty."""
+    """Return a run as CSV, with one row for each trial. What is unknown is empty."""
     rows = [_row(trial) for trial in run.trials]
-    columns = dict.fromkeys([*_row(Trial(task="", variant="")), *(k for row in rows for k in row)])
+    columns = dict.fromkeys(_row(Trial(task="", variant="")))
+    for row in rows:
+        columns |= dict.fromkeys(row)
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_cell, columns))
@@ -32,26 +34,29 @@ def as_csv(run: Run) -> str:
 
 
 def _row(trial: Trial) -> dict[str, object]:
-    fields, judgement = trial.model_dump(mode="json"), trial.judgement
-    return {
-        **{name: fields[name] for name in _TRIAL_COLUMNS.split()},
-        **{name: fields["usage"][name] for name in _USAGE_COLUMNS.split()},
-        "error": trial.error and trial.error.cause,
-        "error_detail": trial.error and trial.error.detail,
-        "judge": judgement and (judgement.model or judgement.backend),
-        "rubric_fingerprint": judgement and judgement.fingerprint,
-        "judge_cost_usd": judgement and judgement.usage.cost_usd,
-        **{f"reward:{key}": value for key, value in trial.rewards.items() if key != "reward"},
-        **{
-            f"score:{each.name}": each.normalised
-            for each in (judgement.dimensions if judgement else [])
-            if each.scores
-        },
-    }
+    fields = trial.model_dump(mode="json")
+    row = {name: fields[name] for name in _TRIAL_COLUMNS.split()}
+    row |= {name: fields["usage"][name] for name in _USAGE_COLUMNS.split()}
+    row |= dict.fromkeys(["error", "error_detail", "judge", "rubric_fingerprint", "judge_cost_usd"])
+    row |= {f"reward:{key}": value for key, value in trial.rewards.items() if key != "reward"}
+    if trial.error:
+        row["error"] = trial.error.cause
+        row["error_detail"] = trial.error.detail
+    if judgement := trial.judgement:
+        row["judge"] = judgement.model or judgement.backend
+        row["rubric_fingerprint"] = judgement.fingerprint
+        row["judge_cost_usd"] = judgement.usage.cost_usd
+        for dimension in judgement.dimensions:
+            if dimension.scores:
+                row[f"score:{dimension.name}"] = dimension.normalised
+    return row
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """Return a value as a cell that a spreadsheet will not run.
+
+    It runs a cell that starts like a formula, unless an apostrophe comes first.
+    """
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str):
@@ -61,7 +66,7 @@ def _cell(value: object) -> object:
 
 
 def as_junit(run: Run) -> bytes:
-    """A suite for each variant and arm, and a case for each trial."""
+    """Return a run as JUnit XML: a suite for each variant and arm, and a case for each trial."""
     groups: dict[str, list[Trial]] = defaultdict(list)
     for trial in run.trials:
         arm = f" ({trial.arm})" if run.kind == "comparison" else ""
@@ -77,6 +82,7 @@ def as_junit(run: Run) -> bytes:
 
 
 def _outcome(trial: Trial) -> str | None:
+    """Return JUnit's word for how a trial ended, or None for a pass."""
     if trial.error:
         return "error"
     if trial.reward is None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
 from fairtrial.config.document import parse
 from fairtrial.errors import ConfigError
 from fairtrial.formats.harbor.compose_rules import HARBOR_VARIABLES, Rules, as_list, as_mapping
@@ -18,6 +20,7 @@ COMPOSE_FILE = "docker-compose.yaml"
 _VARIABLE = re.compile(r"\$\$|\$\{?([A-Za-z_]\w*)(:?[-+])?")
 # Compose runs on the host with these variables, so a task must not choose the ones that steer it.
 _STEERING = re.compile(r"(COMPOSE|DOCKER|BUILDX|LD|DYLD|GCONV)_.*|PATH|HOME")
+_SERVICES = TypeAdapter(dict[Any, dict[Any, Any] | None], config=ConfigDict(defer_build=True))
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,14 @@ class ComposeFile:
 
 
 def read_compose(folder: Folder, task_env: Mapping[str, str]) -> ComposeFile:
+    """Read a folder's Compose file. Raises ConfigError for one that could reach the host."""
     path = folder.of(COMPOSE_FILE)
     document = _parse(folder, path)
-    services = document.get("services") or {}
-    if not isinstance(services, dict) or any(
-        not isinstance(each, dict | None) for each in services.values()
-    ):
-        raise ConfigError(f"{path}: `services` is not a mapping of services.", "Correct it.")
+    try:
+        services = _SERVICES.validate_python(document.get("services") or {})
+    except ValidationError as error:
+        cause = f"{path}: `services` is not a mapping of services."
+        raise ConfigError(cause, "Correct it.") from error
     if not folder.context.trust_compose and (key := next(Rules(folder).broken_by(document), None)):
         raise ConfigError(
             f"{path}: `{key}` could reach the host or gain privileges.",
@@ -54,14 +58,19 @@ def read_compose(folder: Folder, task_env: Mapping[str, str]) -> ComposeFile:
 
 def _parse(folder: Folder, path: str) -> dict[Any, Any]:
     file = folder.tree.read(path, CONFIG_BYTES)
-    document = (file and parse(file.data, path).data) or {}
+    if file is None:
+        return {}
+    document = parse(file.data, path).data or {}
     if not isinstance(document, dict):
         raise ConfigError(f"{path} is not a mapping.", "Start it with `services:`.")
     return document
 
 
 def _dockerfile(build: object, path: str) -> str | None:
-    """The trial's image is built like any other, so of `build` only the file's name can apply."""
+    """Return the Dockerfile that the `build` of `main` names, and refuse its other options.
+
+    The trial's image is built like any other, so only the file's name can apply.
+    """
     options = {"context": build} if isinstance(build, str) else as_mapping(build)
     if str(options.pop("context", ".")).rstrip("/") not in (".", "${CONTEXT_DIR}"):
         options["context"] = None
@@ -76,6 +85,7 @@ def _dockerfile(build: object, path: str) -> str | None:
 
 
 def _variables(folder: Folder, document: Any, task_env: Mapping[str, str]) -> dict[str, str]:
+    """Return the values of the variables that the file reads and may have."""
     env = {}
     for name, optional in _mentions(document):
         if name in HARBOR_VARIABLES or _STEERING.fullmatch(name):
@@ -92,13 +102,14 @@ def _variables(folder: Folder, document: Any, task_env: Mapping[str, str]) -> di
 
 
 def _mentions(document: dict[Any, Any]) -> Iterator[tuple[str, bool]]:
-    """Each variable, and whether the file says what to do without it."""
+    """Yield each variable that the file reads, and whether it says what to do without it."""
     for match in _VARIABLE.finditer(json.dumps(document)):
         if match[1]:
             yield match[1], bool(match[2])
     for service in as_mapping(document.get("services")).values():
         entries = as_mapping(service).get("environment")
-        bare = [name for name, value in as_mapping(entries).items() if value is None]
-        for name in bare if isinstance(entries, dict) else as_list(entries):
+        if isinstance(entries, dict):
+            entries = [name for name, value in entries.items() if value is None]
+        for name in as_list(entries):
             if "=" not in str(name):
                 yield str(name), True

@@ -35,11 +35,15 @@ Tests = dict[str, Callable[[Any], bool]]
 
 
 def as_mapping(value: object) -> dict[Any, Any]:
+    """Return a copy of a mapping, or an empty one for any other value."""
     return dict(value) if isinstance(value, dict) else {}
 
 
 def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """Return a list as it is, None as an empty list, and any other value as a list of one."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Rules:
     folder: Folder
 
     def broken_by(self, document: dict[Any, Any]) -> Iterator[str]:
-        """The keys that are refused."""
+        """Yield the keys of a Compose file that are refused."""
         yield from _refused(document, "file", {})
         parts: dict[str, Tests] = {
             "volumes": {"driver": lambda driver: driver == "local"},
@@ -87,9 +91,9 @@ class Rules:
             "context": lambda path: self._is_own(path) and ":" not in path,
             "dockerfile": lambda name: name[:1] != "/" and self._is_own(f"{context}/{name}"),
         }
-        return isinstance(options.get("dockerfile", ""), str) and not any(
-            _refused(options, "build", tests)
-        )
+        if not isinstance(options.get("dockerfile", ""), str):
+            return False
+        return not any(_refused(options, "build", tests))
 
     def _is_own_mount(self, mount: object) -> bool:
         if isinstance(mount, dict):
@@ -104,7 +108,7 @@ class Rules:
         return kind in ("volume", "tmpfs") and (not source or bool(_NAME.fullmatch(str(source))))
 
     def _is_own(self, path: object) -> bool:
-        """Whether a path stays in the Compose file's folder, whatever any variable holds."""
+        """Tell whether a path stays in the Compose file's folder, whatever any variable holds."""
         if not isinstance(path, str):
             return False
         path = re.sub(r"^\$\{CONTEXT_DIR\}(?=/|$)", ".", path)
@@ -118,6 +122,7 @@ class Rules:
 
 
 def _refused(section: object, kind: str, tests: Tests) -> Iterator[str]:
+    """Yield the keys of a section that are not harmless and pass no test."""
     for key, value in as_mapping(section).items():
         harmless = key in _HARMLESS[kind].split() or str(key).startswith("x-")
         if not harmless and not (key in tests and tests[key](value)):

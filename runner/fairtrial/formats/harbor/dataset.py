@@ -15,7 +15,7 @@ from fairtrial.repo.trees import Tree
 def dataset(
     tree: Tree, folder: Path, selection: Selection, environ: Mapping[str, str]
 ) -> Source | None:
-    """None for a folder that holds no Harbor task."""
+    """Make up a config for a folder of Harbor tasks, or return None if it holds none."""
     if not ((folder / "task.toml").is_file() or any(folder.glob("*/task.toml"))):
         return None
     # The folder stands where a config would, so that `--config` finds the suite again.
@@ -29,7 +29,10 @@ def dataset(
 
 
 def _agents(selection: Selection) -> list[str]:
-    """A variant is an agent's name. As in Harbor, the default is the one that costs nothing."""
+    """List the agents that become variants, each under its own name.
+
+    As in Harbor, the default is the one that costs nothing.
+    """
     if selection.variants:
         return [name for name in registry.AGENTS if name != "command"]
     return [registry.agent_for_model(model) for model in selection.models] or ["oracle"]

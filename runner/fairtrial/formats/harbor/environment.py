@@ -19,7 +19,7 @@ from fairtrial.guards.limits import MB
 
 
 def settings(table: EnvironmentTable, context: Context, where: str) -> Environment:
-    """All but the image. `where` names the table in messages."""
+    """Convert all of the table but its image. `where` names the table in messages."""
     _refuse_hardware(table, where)
     if table.workdir and not table.workdir.startswith("/"):
         raise ConfigError(f"{where}.workdir is not an absolute path.", "Start it with a slash.")
@@ -37,7 +37,7 @@ def settings(table: EnvironmentTable, context: Context, where: str) -> Environme
 
 
 def with_image(environment: Environment, image: str | None, folder: Folder) -> Environment:
-    """The prebuilt image, else the folder's Dockerfile, under the folder's Compose file."""
+    """Add the prebuilt image, or else the folder's Dockerfile, and the folder's Compose file."""
     if folder.has("docker-compose.yml") and not folder.has(COMPOSE_FILE):
         folder.context.warn(
             folder.of("docker-compose.yml"), f"it is ignored: Harbor reads only {COMPOSE_FILE}."
@@ -50,7 +50,8 @@ def with_image(environment: Environment, image: str | None, folder: Folder) -> E
         )
         if compose.dockerfile and not image:
             return replace(environment, dockerfile=compose.dockerfile)
-        image = image or (None if folder.has("Dockerfile") else compose.image)
+        if not image and not folder.has("Dockerfile"):
+            image = compose.image
     if image:
         plain = folder.has() and not folder.has("Dockerfile") and not environment.compose
         return replace(environment, image=image, workspace=files if plain else None)
@@ -63,14 +64,19 @@ def with_image(environment: Environment, image: str | None, folder: Folder) -> E
 
 
 def build_context(folder: Folder) -> Bundle:
-    """A broken script can be the very task, so only a Windows checkout's scripts are mended."""
+    """Return a folder's files for a build.
+
+    A broken script can be the very task, so only a Windows checkout's scripts are mended.
+    """
     files = folder.tree.bundle(folder.path)
     dockerfile = folder.tree.read(folder.of("Dockerfile"))
-    return with_scripts(files) if dockerfile and b"\r\n" in dockerfile.data else files
+    if dockerfile and b"\r\n" in dockerfile.data:
+        return with_scripts(files)
+    return files
 
 
 def access(*tables: NetworkTable) -> Access | None:
-    """From the first table that sets a mode."""
+    """Return the network access of the first table that sets a mode."""
     for table in tables:
         if table.network_mode:
             return Access(table.network_mode, tuple(table.allowed_hosts))
@@ -78,6 +84,7 @@ def access(*tables: NetworkTable) -> Access | None:
 
 
 def healthcheck(table: HealthcheckTable | None) -> Healthcheck | None:
+    """Convert a `healthcheck` table, if there is one."""
     if table is None:
         return None
     return Healthcheck(
@@ -91,6 +98,7 @@ def healthcheck(table: HealthcheckTable | None) -> Healthcheck | None:
 
 
 def mcp_server(table: McpTable, context: Context, where: str) -> McpServer:
+    """Convert an `mcp_servers` table, and fill in the variables in its headers."""
     return McpServer(
         name=table.name,
         transport="http" if table.transport == "streamable-http" else table.transport,
@@ -105,14 +113,15 @@ def mcp_server(table: McpTable, context: Context, where: str) -> McpServer:
 
 
 def _refuse_hardware(table: EnvironmentTable, where: str) -> None:
-    asked = {
-        "os": "Windows containers" if table.os == "windows" else None,
-        "gpus": "GPUs" if table.gpus else None,
-        "tpu": "TPUs" if table.tpu else None,
-    }
-    for key, need in asked.items():
-        if need:
-            raise ConfigError(
-                f"{where}.{key} asks for {need}, which fairtrial does not provide.",
-                "Leave this task out, or run it with Harbor.",
-            )
+    if table.os == "windows":
+        key, need = "os", "Windows containers"
+    elif table.gpus:
+        key, need = "gpus", "GPUs"
+    elif table.tpu:
+        key, need = "tpu", "TPUs"
+    else:
+        return
+    raise ConfigError(
+        f"{where}.{key} asks for {need}, which fairtrial does not provide.",
+        "Leave this task out, or run it with Harbor.",
+    )

@@ -36,10 +36,14 @@ class HarborException(Record):
     exception_message: str = ""
 
     def failure(self, counts: bool) -> Failure | None:
-        """`counts` says whether the trial has a reward that this exception could leave standing."""
+        """Return the failure that this exception stands for, or None if the reward stands.
+
+        `counts` says whether the trial has a reward that this exception could leave standing.
+        """
         cause = _CAUSES.get(self.exception_type)
-        if cause is None and counts:
-            return None
-        cause = cause or ("timeout" if self.exception_type == TIMEOUT else "crash")
+        if cause is None:
+            if counts:
+                return None
+            cause = "timeout" if self.exception_type == TIMEOUT else "crash"
         detail = one_line(f"{self.exception_type}: {self.exception_message}")
         return Failure.of(cause, detail, _REMEDY)

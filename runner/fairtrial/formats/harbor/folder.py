@@ -28,15 +28,18 @@ class Context:
     _warned: dict[str, tuple[int, list[str]]] = field(default_factory=dict, init=False)
 
     def warn(self, path: str, problem: str) -> None:
-        """A dataset repeats its quirks in every task, so files with one problem share a notice."""
+        """Add a notice about a file.
+
+        A dataset repeats its quirks in every task, so files with one problem share a notice.
+        """
         at, paths = self._warned.setdefault(problem, (len(self.notices), []))
         if path not in paths:
             paths.append(path)
-        others = f" and {counted(len(paths) - 1, 'other file')}" if paths[1:] else ""
+        others = f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
         self.notices[at : at + 1] = [f"{paths[0]}{others}: {problem}"]
 
     def lookup(self, name: str) -> str | None:
-        """A variable's value, if it is set and allowed."""
+        """Return a variable's value, if it is set and allowed."""
         if name not in self.allowed_env:
             return None
         refuse_reserved(name, self.environ)
@@ -45,6 +48,7 @@ class Context:
         return value
 
     def require(self, name: str, default: str | None, where: str) -> str:
+        """Return a variable's value, or else the default. With neither, raise ConfigError."""
         value = self.lookup(name)
         if value is not None:
             return value
@@ -61,15 +65,18 @@ class Context:
         )
 
     def expand_env(self, env: Mapping[str, str], where: str) -> dict[str, str]:
-        """As in Harbor, only a value that is a template from end to end is read."""
-        return {
-            key: self.require(match[1], match[2], f"{where}.{key}")
-            if (match := _WHOLE_TEMPLATE.fullmatch(value))
-            else value
-            for key, value in env.items()
-        }
+        """Fill in variables.
+
+        As in Harbor, only a value that is a template from end to end is read.
+        """
+        expanded = dict(env)
+        for key, value in env.items():
+            if match := _WHOLE_TEMPLATE.fullmatch(value):
+                expanded[key] = self.require(match[1], match[2], f"{where}.{key}")
+        return expanded
 
     def expand_text(self, text: str, where: str) -> str:
+        """Fill in each `${NAME}` and `${NAME:-default}` in a text."""
         return _TEMPLATE.sub(lambda match: self.require(match[1], match[2], where), text)
 
 
@@ -87,14 +94,15 @@ class Folder:
         return posixpath.basename(self.path) or self.tree.root.name
 
     def of(self, name: str) -> str:
-        """A file's path from the root, as messages show it."""
+        """Return a file's path from the root, as messages show it."""
         return join(self.path, name)
 
     def has(self, name: str = "") -> bool:
+        """Tell whether a name exists in this folder, or with no name, whether the folder does."""
         return self.tree.exists(self.of(name))
 
     def children(self) -> list["Folder"]:
-        """The folders in it, by name."""
+        """List the folders in this one, by name."""
         start = self.tree.resolve(self.path)
         names = {
             path[len(start) :].lstrip("/").partition("/")[0] for path in self.tree.paths(start)
@@ -102,11 +110,12 @@ class Folder:
         return [self / name for name in sorted(names) if name and self.tree.is_dir(self.of(name))]
 
     def text(self, name: str) -> str | None:
+        """Return a file's text, or None if there is no such file."""
         file = self.tree.read(self.of(name))
         return decode(file.data, self.of(name)) if file else None
 
     def load(self, name: str, model: type[T]) -> T:
-        """A .toml or .json file. Unknown keys of a .toml file get a warning."""
+        """Read a .toml or .json file as a model. Unknown keys of a .toml file get a warning."""
         path = self.of(name)
         file = self.tree.read(path)
         if file is None:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fairtrial.formats.harbor.errors import TIMEOUT, HarborException
 from fairtrial.formats.imported import Imported
-from fairtrial.formats.nasde import results as nasde_results
+from fairtrial.formats.nasde.results import add_to_job_trial
 from fairtrial.formats.reading import Amount, Count, Moment, Reward, is_plain_file, read_result
 from fairtrial.guards.paths import inside
 from fairtrial.records import folder as names
@@ -25,7 +25,9 @@ class Span(Record):
     @property
     def seconds(self) -> float | None:
         start, end = self.started_at, self.finished_at
-        return (end - start).total_seconds() if start and end and end >= start else None
+        if start is None or end is None or end < start:
+            return None
+        return (end - start).total_seconds()
 
 
 class AgentResult(Record):
@@ -80,15 +82,20 @@ class Result(Phase, Span):
 
 
 def holds_trial(folder: Path) -> bool:
-    """A job's own result.json may list its trials. A killed trial has only its config.json."""
+    """Tell whether a folder is one trial's, and not the whole job's.
+
+    A job's own result.json may list its trials. A killed trial has only its config.json.
+    """
     text = read_text(folder / names.RESULT) or read_text(folder / names.CONFIG)
     return '"trial_name"' in text and '"n_total_trials"' not in text
 
 
 def read(folder: Path, problems: list[str]) -> Imported:
+    """Read a trial's folder, with its steps and any assessments by NASDE."""
     result = read_result(Result, folder / names.RESULT)
-    beside = folder / names.CONFIG
-    config = result.config or (read_result(Config, beside) if is_plain_file(beside) else Config())
+    config = result.config or Config()
+    if result.config is None and is_plain_file(folder / names.CONFIG):
+        config = read_result(Config, folder / names.CONFIG)
     imported = Imported(
         _trial(result, config.agent), folder.parent.name, identity=result.trial_name
     )
@@ -103,7 +110,7 @@ def read(folder: Path, problems: list[str]) -> Imported:
     if result.agent_result or not reported:
         reported = [_usage(result.agent_result, imported)]
     imported.trial.usage = Usage.total(reported)
-    nasde_results.add_to_job_trial(imported, folder, problems)
+    add_to_job_trial(imported, folder, problems)
     return imported
 
 
@@ -112,9 +119,12 @@ def _trial(result: Result, agent: AgentConfig) -> Trial:
     model = info.model_info or ModelInfo()
     phases = [result, *(result.step_results or [])]
     exceptions = [phase.exception_info for phase in phases if phase.exception_info]
-    rewards = (result.verifier_result and result.verifier_result.rewards) or {}
+    rewards = (result.verifier_result or VerifierResult()).rewards or {}
     counts = bool(rewards) and result.reward_valid
-    error = next(filter(None, (each.failure(counts) for each in exceptions)), None)
+    error = None
+    for exception in exceptions:
+        if error := exception.failure(counts):
+            break
     if not error and not rewards and not result.finished_at:
         error = Failure.of("crash", "The trial never finished.", "Resume the job in Harbor.")
     spans = [phase.agent_execution.seconds for phase in phases if phase.agent_execution]
@@ -140,6 +150,7 @@ def _trial(result: Result, agent: AgentConfig) -> Trial:
 
 
 def _take_files(imported: Imported, folder: Path, under: str = "") -> None:
+    """Keep the files of a trial, or of the step whose own files go `under` a prefix."""
     if under:
         imported.trace = None
     imported.take_trajectory(folder / "agent", under)
@@ -149,22 +160,30 @@ def _take_files(imported: Imported, folder: Path, under: str = "") -> None:
 
 
 def _join_steps(imported: Imported, steps: int) -> None:
+    """Give the trial the prompts of all its steps, and the answer of the last."""
+
     def texts(name: str) -> list[str]:
         paths = (f"{names.ITERATIONS}/{number}/{name}" for number in range(1, steps + 1))
         return [str(imported.files[path]) for path in paths if path in imported.files]
 
     imported.files[names.PROMPT] = "\n\n".join(texts(names.PROMPT))
-    imported.files[names.ANSWER] = "".join(texts(names.ANSWER)[-1:])
+    answers = texts(names.ANSWER)
+    imported.files[names.ANSWER] = answers[-1] if answers else ""
 
 
 def _usage(reported: AgentResult | None, imported: Imported) -> Usage:
-    """Harbor's input includes the cache. Only the trajectory says how much of it was written."""
+    """Convert Harbor's token counts.
+
+    Its input includes the cache. Only the trajectory says how much of that was written.
+    """
     traced = imported.trace.usage if imported.trace else Usage()
     if reported is None or reported == AgentResult():
         return traced.model_copy()
-    prompt, cached = reported.n_input_tokens, reported.n_cache_tokens
+    uncached, cached = reported.n_input_tokens, reported.n_cache_tokens
+    if uncached:
+        uncached = max(0, uncached - (cached or 0) - (traced.cache_write or 0))
     return Usage(
-        input=prompt and max(0, prompt - (cached or 0) - (traced.cache_write or 0)),
+        input=uncached,
         cache_read=cached,
         cache_write=traced.cache_write,
         output=reported.n_output_tokens,

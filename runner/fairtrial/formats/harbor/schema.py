@@ -26,7 +26,7 @@ _HOST = re.compile(r"(\*\.)?[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[
 
 
 def _old_size(text: object) -> int | None:
-    """In megabytes. Harbor drops a size that is no string, since it has no unit."""
+    """Convert a size to megabytes. Harbor drops one that is no string, since it has no unit."""
     if not isinstance(text, str):
         return None
     if not re.search("[a-z]", text, re.IGNORECASE):
@@ -145,7 +145,9 @@ class VerifierTable(NetworkTable):
 
     @property
     def mode(self) -> str | None:
-        return self.environment_mode or ("separate" if self.environment else None)
+        if self.environment_mode is None and self.environment:
+            return "separate"
+        return self.environment_mode
 
     @model_validator(mode="after")
     def _shared_has_no_environment(self) -> Self:

@@ -21,9 +21,12 @@ _TEST_IN_IMAGE = f"if [ -x {_TEST} ]; then {_TEST}; else bash {_TEST}; fi"
 
 
 def without_canary(instruction: str) -> str:
+    """Remove the canary comments that open an instruction."""
     lines = instruction.split("\n")
-    start = next((at for at, line in enumerate(lines) if not _CANARY.fullmatch(line.strip())), None)
-    return "" if start is None else re.sub(r"\A\s*\n", "", "\n".join(lines[start:]))
+    for index, line in enumerate(lines):
+        if not _CANARY.fullmatch(line.strip()):
+            return re.sub(r"\A\s*\n", "", "\n".join(lines[index:]))
+    return ""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Steps:
     environment: Environment
 
     def load(self) -> tuple[Step, ...]:
+        """Return the task's steps. A task that declares none has one, with no name."""
         if self.spec.steps:
             return tuple(
                 self._step(table, self.folder / "steps" / table.name) for table in self.spec.steps
@@ -93,7 +97,7 @@ class Steps:
         )
 
     def _tests(self, tests: Folder) -> Bundle:
-        """A step's tests lie over the task's."""
+        """Return a step's tests, laid over the task's."""
         folders = {each.path: each for each in (self.folder / "tests", tests)}.values()
         if not any(holds(each, "test.sh") for each in folders):
             raise ConfigError(
@@ -103,7 +107,7 @@ class Steps:
         return layered(*(("", scripts_of(each)) for each in folders))
 
     def _verifier(self, table: StepTable, tests: Folder) -> tuple[Environment, bool]:
-        """The separate container, and whether its image holds the tests already."""
+        """Return the separate container, and whether its image holds the tests already."""
         own, shared = table.verifier.environment, self.spec.verifier.environment
         where = self._where("verifier.environment")
         limits = settings(own or shared or self.spec.environment, self.folder.context, where)
@@ -111,9 +115,11 @@ class Steps:
             image = stated.docker_image if stated else None
             if image or folder.has("Dockerfile") or folder.has(COMPOSE_FILE):
                 built = with_image(limits, image, folder)
-                return replace(built, context=built.context and with_scripts(built.context)), True
+                if built.context:
+                    built = replace(built, context=with_scripts(built.context))
+                return built, True
         main = self.environment
-        return replace(
+        like_main = replace(
             limits,
             image=main.image,
             context=main.context,
@@ -122,7 +128,8 @@ class Steps:
             compose_env=main.compose_env,
             workspace=main.workspace,
             setup=main.setup,
-        ), False
+        )
+        return like_main, False
 
     def _solution(self, folder: Folder) -> Solution | None:
         if not holds(folder / "solution", "solve.sh"):
@@ -141,6 +148,7 @@ class Steps:
         )
 
     def _service(self, name: str, key: str) -> str | None:
+        """Return a side service's name, or None for `main`."""
         if name == "main":
             return None
         if not self.environment.compose:
@@ -155,9 +163,9 @@ def _instruction(folder: Folder) -> str:
     text = folder.text("instruction.md")
     prompt = without_canary(text or "")
     if not prompt.strip():
+        problem = "does not exist" if text is None else "is empty"
         raise ConfigError(
-            f"{folder.of('instruction.md')} {'does not exist' if text is None else 'is empty'}.",
-            "Write there what the agent is to do.",
+            f"{folder.of('instruction.md')} {problem}.", "Write there what the agent is to do."
         )
     return prompt
 

@@ -33,7 +33,7 @@ T = TypeVar("T", bound=BaseModel)
 
 
 def parse(data: bytes, path: str) -> Any:
-    """The value in a .toml or .json file."""
+    """Return the value in a .toml or .json file."""
     if len(data) > CONFIG_BYTES:
         raise ConfigError(f"{path} is larger than {CONFIG_BYTES // MB} MB.", "Shorten it.")
     kind, loads = ("JSON", json.loads) if path.endswith(".json") else ("TOML", tomllib.loads)
@@ -48,6 +48,7 @@ def parse(data: bytes, path: str) -> Any:
 
 
 def validate(model: type[T], value: Any, path: str) -> T:
+    """Check a value against a model. Raises ConfigError, naming the first key that is wrong."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -55,22 +56,29 @@ def validate(model: type[T], value: Any, path: str) -> T:
         key = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in first["loc"])
         if first["type"] == "missing":
             raise ConfigError(f"{path}: `{key[1:]}` is missing.", "Add it.") from error
-        reason = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "model_type":
+        reason = first["msg"]
+        if first["type"] == "value_error":
+            reason = str(first["ctx"]["error"])
+        elif first["type"] == "model_type":
             reason = "Input should be a table of keys and values"
         where = f"{path}: `{key.lstrip('.')}`" if key else path
         raise ConfigError(f"{where}: {reason}.", "Correct it.") from error
 
 
 def unknown_keys(table: BaseModel, prefix: str = "") -> Iterator[str]:
-    """Each key that no model knows, with the nearest one that is valid there."""
+    """Yield each key that no model knows, with the nearest one that is valid there."""
     known = type(table).model_fields
     for key in table.model_extra or {}:
-        near = nearest(key, known)
-        yield f"`{prefix}{key}`" + (f" (did you mean `{near}`?)" if near else "")
+        if near := nearest(key, known):
+            yield f"`{prefix}{key}` (did you mean `{near}`?)"
+        else:
+            yield f"`{prefix}{key}`"
     for key in known:
-        value = getattr(table, key)
-        children = value.values() if isinstance(value, dict) else value
-        for child in children if isinstance(value, list | dict) else [value]:
+        children = getattr(table, key)
+        if isinstance(children, dict):
+            children = children.values()
+        elif not isinstance(children, list):
+            children = [children]
+        for child in children:
             if isinstance(child, Table):
                 yield from unknown_keys(child, f"{prefix}{key}.")

@@ -20,7 +20,7 @@ RUNNER_HOOKS = (
 
 
 def load_task(tree: Tree, folder: str, context: Context) -> Task:
-    """Raises ConfigError, naming the file and the key."""
+    """Load a task's folder. Raises ConfigError, naming the file and the key."""
     here = Folder(tree, folder, context)
     spec = here.load("task.toml", TaskFile)
     where = f"{here.of('task.toml')}: environment"
@@ -33,11 +33,17 @@ def load_task(tree: Tree, folder: str, context: Context) -> Task:
     servers = [mcp_server(each, context, where) for each in spec.environment.mcp_servers]
     guidance = extras.guidance.model_copy(update={"ideal_turns": spec.fairtrial.ideal_turns})
     bundles = [bundle for bundle in _bundles(environment, steps) if bundle]
+    digests = []
+    for bundle in bundles:
+        if extras.recipe and bundle == environment.context:
+            digests.append(extras.recipe)  # Without the source, which moves with every commit.
+        else:
+            digests.append(bundle.digest)
     definition = fingerprint(
         # The templates, and not the values of the variables that they read.
         spec.model_dump(mode="json", exclude_defaults=True, include=_SETTINGS),
         [step.prompt for step in steps],
-        [(each == environment.context and extras.recipe) or each.digest for each in bundles],
+        digests,
         guidance.model_dump(mode="json"),
         (extras.precheck or b"").hex(),
     )
@@ -60,7 +66,7 @@ def load_task(tree: Tree, folder: str, context: Context) -> Task:
 
 
 def short_name(name: str) -> str:
-    """Without the `org/` of Harbor's registry."""
+    """Return a task's name without the `org/` of Harbor's registry."""
     return name.rpartition("/")[2] or name
 
 
@@ -78,6 +84,7 @@ _SETTINGS = {
 
 
 def _bundles(environment: Environment, steps: tuple[Step, ...]) -> Iterator[Bundle | None]:
+    """Yield every bundle of files that a task uses, with None for each that it lacks."""
     yield from (environment.context, environment.workspace)
     for step in steps:
         yield from (step.files, step.solution.files if step.solution else None)

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from fairtrial.formats.harbor.errors import TIMEOUT, HarborException
-from fairtrial.formats.nasde import result_files as nasde
+from fairtrial.formats.nasde import result_files
 from fairtrial.formats.nasde.result_files import Economics, Metrics, Ours, TokenUsage
 from fairtrial.formats.reading import is_plain_file
 from fairtrial.records import folder as names
@@ -23,20 +23,21 @@ Json = dict[str, Any]
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _COPIED = {
     **{name: name for name in (names.PATCH, names.TRAJECTORY, names.PROMPT, names.ANSWER)},
-    names.CHECK: nasde.VERIFIER_OUTPUT,
+    names.CHECK: result_files.VERIFIER_OUTPUT,
 }
 
 
 def export_trials(run: Run, folder: Path, out: Path) -> None:
+    """Write a folder in `out` for each trial of the run that is saved in `folder`."""
     for trial in run.trials:
         target = out / f"{safe_name(run.id)}__{Path(trial.dir).name}"
         economics = _economics(run, trial)
-        write_record(target / nasde.METRICS, _metrics(run, trial, economics))
+        write_record(target / result_files.METRICS, _metrics(run, trial, economics))
         for ours, theirs in _COPIED.items():
             if is_plain_file(source := folder / trial.dir / ours):
                 write_atomically(target / theirs, source.read_bytes())
         if trial.reward is not None:
-            write_atomically(target / nasde.REWARD, f"{trial.reward}\n")
+            write_atomically(target / result_files.REWARD, f"{trial.reward}\n")
         _write_assessments(run, trial, economics, target)
 
 
@@ -58,10 +59,13 @@ def _economics(run: Run, trial: Trial) -> Economics:
 def _tokens(usage: Usage) -> TokenUsage | None:
     if usage.tokens is None:
         return None
+    completion = usage.output
+    if completion:
+        completion -= usage.reasoning or 0
     return TokenUsage(
         input_tokens=known_sum([usage.input, usage.cache_read, usage.cache_write]),
         output_tokens=usage.output,
-        completion_tokens=usage.output and usage.output - (usage.reasoning or 0),
+        completion_tokens=completion,
         reasoning_tokens=usage.reasoning or 0,
         cached_tokens=usage.cache_read or 0,
         cache_write_tokens=usage.cache_write or 0,
@@ -78,11 +82,14 @@ def _metrics(run: Run, trial: Trial, economics: Economics) -> Metrics:
         )
     elif trial.timed_out:
         exception = HarborException(exception_type=TIMEOUT)
+    finished = None
+    if trial.started:
+        finished = trial.started + timedelta(seconds=seconds or 0)
     return Metrics(
         **dict(economics),
         source=run.suite,
         started_at=trial.started,
-        finished_at=trial.started and trial.started + timedelta(seconds=seconds or 0),
+        finished_at=finished,
         duration_sec=seconds,
         harbor_reward=trial.reward,
         score=None if trial.score is None else round(trial.score, 4),
@@ -103,7 +110,8 @@ def _metrics(run: Run, trial: Trial, economics: Economics) -> Metrics:
 
 
 def _write_assessments(run: Run, trial: Trial, economics: Economics, target: Path) -> None:
-    for earlier in target.glob(f"{nasde.EVALUATION}_*.json"):
+    """Write a file for each repeat of each judge, and their summary."""
+    for earlier in target.glob(f"{result_files.EVALUATION}_*.json"):
         earlier.unlink()
     # Of one judge and rubric, a later judgement replaces an earlier one.
     judgements = {each.scale: each for each in trial.judgements if each.scores}.values()
@@ -112,9 +120,11 @@ def _write_assessments(run: Run, trial: Trial, economics: Economics, target: Pat
     repeats = [(each, index) for each in judgements for index in range(len(each.scores))]
     for number, (judgement, index) in enumerate(repeats, 1):
         evaluation = who | time | _evaluation(trial, judgement, index)
-        _write_json(target / f"{nasde.EVALUATION}_{number}.json", evaluation)
+        _write_json(target / f"{result_files.EVALUATION}_{number}.json", evaluation)
     groups = [_group(trial, each) for each in judgements]
-    _write_json(target / nasde.SUMMARY, economics.model_dump(mode="json") | {"groups": groups})
+    _write_json(
+        target / result_files.SUMMARY, economics.model_dump(mode="json") | {"groups": groups}
+    )
 
 
 def _scale(judgement: Judgement) -> Json:
@@ -130,7 +140,7 @@ def _evaluation(trial: Trial, judgement: Judgement, index: int) -> Json:
             "name": each.name,
             "score": _number(each.scores[index]),
             "max_score": _number(each.max),
-            "reasoning": "".join(each.reasons[index : index + 1]),
+            "reasoning": each.reasons[index] if index < len(each.reasons) else "",
         }
         for each in judgement.dimensions
         if index < len(each.scores)
@@ -163,12 +173,13 @@ def _group(trial: Trial, judgement: Judgement) -> Json:
 
 
 def _spread(scores: list[float]) -> dict[str, float]:
-    """NASDE gives a single repeat a deviation of 0."""
+    """Return the spread of scores as NASDE writes it, with a deviation of 0 for a single one."""
     return {key: round(value or 0.0, 4) for key, value in Spread.of(scores) or ()}
 
 
 def _total(judgement: Judgement, index: int) -> float:
-    return _number(sum(sum(each.scores[index : index + 1]) for each in judgement.dimensions))
+    marks = [each.scores[index] for each in judgement.dimensions if index < len(each.scores)]
+    return _number(sum(marks))
 
 
 def _number(value: float) -> float:

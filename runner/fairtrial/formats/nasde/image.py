@@ -52,7 +52,10 @@ def with_source_and_plugin(
     plugin: Plugin | None,
     image: str | None,
 ) -> tuple[Environment, str]:
-    """Also a fingerprint of it without the source, which may move with every commit."""
+    """Return the environment with an image that holds the source and the plugin.
+
+    Also return a fingerprint of it without the source, which may move with every commit.
+    """
     folder = task / "environment"
     local = bool(source.git) and not _URL.match(source.git)
     dockerfile = f"FROM {image}" if image else _handwritten(folder)
@@ -81,24 +84,27 @@ def with_source_and_plugin(
 
 
 def _handwritten(folder: Folder) -> str:
+    """Return the task's own Dockerfile without NASDE's plugin stage, or "" if it has no steps."""
     text = _EARLIER_STAGE.sub("", folder.text("Dockerfile") or "")
     return text if re.search(r"^\s*[^#\s]", text, re.MULTILINE) else ""
 
 
 def _generated(docker: DockerTable, has_source: bool) -> str:
+    """Return a Dockerfile for a task that has none."""
     lines = [
         f"FROM {docker.base_image}",
         'ENV PATH="/root/.local/bin:$PATH"',
         _TOOLS,
         f"WORKDIR {WORKSPACE}",
-        *([f"COPY {_SOURCE}/ {WORKSPACE}/", _COMMIT] if has_source else []),
-        *(f"RUN {command}" for command in docker.build_commands),
     ]
+    if has_source:
+        lines += [f"COPY {_SOURCE}/ {WORKSPACE}/", _COMMIT]
+    lines += [f"RUN {command}" for command in docker.build_commands]
     return "\n".join(lines)
 
 
 def _exported(task: Folder, project: Folder | None, source: SourceTable) -> Bundle:
-    """The source's files at its ref, without the benchmark itself, which holds the answers."""
+    """Return the source's files at its ref, without the benchmark, which holds the answers."""
     try:
         if _URL.match(source.git):
             return trees.remote(source.git, source.ref or None).bundle("")
@@ -119,6 +125,7 @@ def _exported(task: Folder, project: Folder | None, source: SourceTable) -> Bund
 
 
 def _benchmark_paths(source: trees.Tree, benchmark: Folder) -> list[str]:
+    """List the paths in the source that belong to the benchmark."""
     place = benchmark.tree.root / benchmark.path
     if not place.is_relative_to(source.root):
         return []

@@ -8,6 +8,7 @@ PRICING_FILE = "pricing.toml"
 
 
 def load_prices(folder: Folder, name: str = PRICING_FILE) -> dict[str, Price]:
+    """Read a pricing file's prices, by model."""
     return {
         model: Price(
             input=entry.input_per_1m,

@@ -25,7 +25,7 @@ Loaded = TypeVar("Loaded")
 
 @dataclass(frozen=True)
 class Project:
-    """The variants and the judge are as written: the command line may yet change them."""
+    """A loaded project. Its variants and judge are as written: flags may yet change them."""
 
     name: str
     tasks: list[Task]
@@ -38,6 +38,7 @@ class Project:
 
 
 def load_project(tree: Tree, folder: str, context: Context) -> Project:
+    """Load a project. A task or variant that cannot be loaded is kept with its error."""
     project = Folder(tree, folder, context)
     spec = project.load(PROJECT_FILE, ProjectFile)
     if spec.defaults.harbor_env not in (None, "", "docker"):
@@ -66,9 +67,12 @@ def load_project(tree: Tree, folder: str, context: Context) -> Project:
 
 
 def _members(project: Folder, kind: str, marker: str) -> list[Folder]:
-    hidden = project / ".nasde" / kind
+    """List the folders of the project's tasks or variants that hold the file `marker`."""
+    parent = project / ".nasde" / kind
+    if not parent.has():
+        parent = project / kind
     members = []
-    for each in (hidden if hidden.has() else project / kind).children():
+    for each in parent.children():
         if each.has(marker):
             members.append(each)
         else:
@@ -111,7 +115,10 @@ def _judge(table: EvaluationTable, project: Folder) -> JudgeSetup:
 
 
 def _briefing(table: EvaluationTable, project: Folder) -> str:
-    """A judge loads no skills, lest it load the agent's. So it is given the text of its own."""
+    """Return the judge's system prompt, with the text of its skills.
+
+    A judge loads no skills, lest it load the agent's. So it is given the text of its own.
+    """
     skills = skills_in(project / table.skills_dir) if table.skills_dir else ()
     texts = [
         file.text

@@ -8,7 +8,7 @@ from statistics import fmean
 from fairtrial.errors import ConfigError
 from fairtrial.formats.harbor.errors import TIMEOUT
 from fairtrial.formats.imported import Imported
-from fairtrial.formats.nasde import result_files as nasde
+from fairtrial.formats.nasde import result_files
 from fairtrial.formats.nasde.result_files import Economics, Evaluation, Mark, Metrics
 from fairtrial.formats.reading import is_plain_file, read_result
 from fairtrial.records import folder as names
@@ -22,15 +22,17 @@ _WORKSPACE = f"{names.ARTIFACTS}/workspace/"
 
 
 def holds_export(folder: Path) -> bool:
-    return '"trial_name"' in read_text(folder / nasde.METRICS)
+    """Tell whether a folder is one trial of a NASDE export."""
+    return '"trial_name"' in read_text(folder / result_files.METRICS)
 
 
 def read_export(folder: Path, problems: list[str]) -> Imported:
-    metrics = read_result(Metrics, folder / nasde.METRICS)
+    """Read one trial of an export, whether NASDE or fairtrial wrote it."""
+    metrics = read_result(Metrics, folder / result_files.METRICS)
     job = folder.name.removesuffix(f"__{metrics.trial_name}")
     imported = Imported(_trial(metrics, folder), job, identity=metrics.trial_name)
     imported.take_trajectory(folder)
-    imported.take(names.CHECK, folder / nasde.VERIFIER_OUTPUT)
+    imported.take(names.CHECK, folder / result_files.VERIFIER_OUTPUT)
     _take_assessments(imported, folder, problems)
     if ours := metrics.fairtrial:
         imported.trial = imported.trial.model_copy(update=dict(ours))
@@ -44,6 +46,7 @@ def read_export(folder: Path, problems: list[str]) -> Imported:
 
 
 def add_to_job_trial(imported: Imported, folder: Path, problems: list[str]) -> None:
+    """Add what NASDE leaves in a Harbor trial's folder: assessments, a patch and costs."""
     _take_assessments(imported, folder, problems)
     _take_patch(imported, folder / "agent_changes.diff")
     if names.PATCH in imported.files:
@@ -51,16 +54,18 @@ def add_to_job_trial(imported: Imported, folder: Path, problems: list[str]) -> N
         imported.files = {
             name: file for name, file in imported.files.items() if not name.startswith(_WORKSPACE)
         }
-    if figures := _optional(Economics, folder / nasde.SUMMARY, problems):
+    if figures := _optional(Economics, folder / result_files.SUMMARY, problems):
         imported.trial.imported_from = "nasde"
         if not imported.trial.usage.cost_usd:
             _take_usage(imported, figures)
 
 
 def _optional(kind: type[R], path: Path, problems: list[str]) -> R | None:
-    """A damaged assessment does not cost the trial its reward."""
+    """Read a file that may be missing or damaged, which does not cost the trial its reward."""
+    if not is_plain_file(path):
+        return None
     try:
-        return read_result(kind, path) if is_plain_file(path) else None
+        return read_result(kind, path)
     except ConfigError as error:
         problems.append(f"A file was left out. {error.cause}")
         return None
@@ -69,7 +74,7 @@ def _optional(kind: type[R], path: Path, problems: list[str]) -> R | None:
 def _trial(metrics: Metrics, folder: Path) -> Trial:
     # NASDE writes 0.0 for a reward that is missing, so a zero needs its file.
     reward = metrics.harbor_reward
-    if reward == 0 and not read_text(folder / nasde.REWARD).strip():
+    if reward == 0 and not read_text(folder / result_files.REWARD).strip():
         reward = None
     exception = metrics.exception_info
     error = exception.failure(counts=reward is not None) if exception else None
@@ -92,7 +97,10 @@ def _trial(metrics: Metrics, folder: Path) -> Trial:
 
 
 def _take_usage(imported: Imported, figures: Economics) -> None:
-    """NASDE adds reasoning to a completion count that holds it already, and prices the sum."""
+    """Keep NASDE's token counts, and its cost unless there are reasoning tokens.
+
+    NASDE adds reasoning to a completion count that holds it already, and prices the sum.
+    """
     tokens = figures.token_usage
     if tokens is None:
         return
@@ -100,10 +108,13 @@ def _take_usage(imported: Imported, figures: Economics) -> None:
     if written is None and imported.trace:
         written = imported.trace.usage.cache_write
     cached = (tokens.cached_tokens or 0) + (written or 0)
+    uncached = tokens.input_tokens
+    if uncached:
+        uncached = max(0, uncached - cached)
     completion = tokens.completion_tokens
     cost = None if tokens.reasoning_tokens else figures.cost_usd
     imported.trial.usage = Usage(
-        input=tokens.input_tokens and max(0, tokens.input_tokens - cached),
+        input=uncached,
         cache_read=tokens.cached_tokens,
         cache_write=written,
         output=tokens.output_tokens if completion is None else completion,
@@ -115,17 +126,18 @@ def _take_usage(imported: Imported, figures: Economics) -> None:
 
 
 def _take_patch(imported: Imported, path: Path) -> None:
-    """NASDE's diff shows the variant's own files as the agent's work."""
+    """Keep NASDE's diff without the variant's own files, which it shows as the agent's work."""
     if patch := read_text(path):
         sections = re.split(r"(?m)^(?=diff --git )", patch)
         imported.files[names.PATCH] = "".join(s for s in sections if not _VARIANT_FILE.match(s))
 
 
 def _take_assessments(imported: Imported, folder: Path, problems: list[str]) -> None:
-    numbered = folder.glob(f"{nasde.EVALUATION}_*.json")
+    """Add a judgement for each judge and rubric that assessed the trial."""
+    numbered = folder.glob(f"{result_files.EVALUATION}_*.json")
     paths = sorted(numbered, key=lambda path: (len(path.name), path.name))
     groups: dict[tuple[str | None, str], list[Evaluation]] = defaultdict(list)
-    for path in paths or [folder / f"{nasde.EVALUATION}.json"]:
+    for path in paths or [folder / f"{result_files.EVALUATION}.json"]:
         if each := _optional(Evaluation, path, problems):
             groups[each.evaluator_model, each.dimensions_fingerprint].append(each)
             imported.precheck = each.precheck or imported.precheck
@@ -165,7 +177,10 @@ def _judgement(repeats: list[Evaluation]) -> Judgement:
 
 
 def _score(repeat: Evaluation) -> float:
-    """Without NASDE's rounding, unless a precheck or weights made it something else."""
+    """Return a repeat's score without NASDE's rounding, unless a precheck or weights changed it."""
     most = sum(mark.max_score for mark in repeat.dimensions)
-    exact = sum(mark.score for mark in repeat.dimensions) / most if most else -1
-    return exact if round(exact, 4) == repeat.normalized_score else repeat.normalized_score
+    if most:
+        exact = sum(mark.score for mark in repeat.dimensions) / most
+        if round(exact, 4) == repeat.normalized_score:
+            return exact
+    return repeat.normalized_score

@@ -14,7 +14,7 @@ from fairtrial.formats.harbor.folder import Folder
 from fairtrial.formats.harbor.tables import parse, validate
 from fairtrial.formats.nasde.image import with_source_and_plugin
 from fairtrial.formats.nasde.plugin import load_plugin
-from fairtrial.formats.nasde.schema import DimensionsFile, ProjectFile, TaskExtras
+from fairtrial.formats.nasde.schema import DimensionsFile, DockerTable, ProjectFile, TaskExtras
 from fairtrial.records.judgement import Dimension, Guidance
 
 PROJECT_FILE = "nasde.toml"
@@ -36,17 +36,12 @@ class Extras:
 def load_extras(
     task: Folder, table: TaskExtras, environment: Environment, image: str | None
 ) -> Extras:
+    """Load what NASDE adds to a task. `image` is the task's prebuilt image, if it has one."""
     project = _project_of(task)
     plugin = load_plugin(task, table.plugin) if table.plugin.path else None
     built, recipe = None, None
     if plugin or (table.source.git and not image):
-        docker = (project.load(PROJECT_FILE, ProjectFile) if project else ProjectFile()).docker
-        if table.docker and project:
-            task.context.warn(
-                task.of("task.toml"), f"as in NASDE, {PROJECT_FILE} overrides [nasde.docker]."
-            )
-        elif table.docker:
-            docker = table.docker
+        docker = _docker_table(task, table, project)
         built, recipe = with_source_and_plugin(
             environment, task, project, table.source, docker, plugin, image
         )
@@ -62,8 +57,20 @@ def load_extras(
 
 
 def dimensions_fingerprint(document: object) -> str:
-    """NASDE's fingerprint of a parsed dimensions file."""
+    """Return NASDE's fingerprint of a parsed dimensions file."""
     return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _docker_table(task: Folder, table: TaskExtras, project: Folder | None) -> DockerTable:
+    """Return the project's Docker settings, or the task's own if it is in no project."""
+    if project is None:
+        return table.docker or DockerTable()
+    docker = project.load(PROJECT_FILE, ProjectFile).docker
+    if table.docker:
+        task.context.warn(
+            task.of("task.toml"), f"as in NASDE, {PROJECT_FILE} overrides [nasde.docker]."
+        )
+    return docker
 
 
 def _above(folder: Folder, levels: int) -> Folder:
@@ -74,13 +81,14 @@ def _above(folder: Folder, levels: int) -> Folder:
 
 
 def _project_of(task: Folder) -> Folder | None:
-    """Tasks lie in a project's tasks/ or .nasde/tasks/."""
+    """Return the project in whose tasks/ or .nasde/tasks/ a task lies, if there is one."""
     above = _above(task, 2)
     project = _above(above, 1) if above.name == ".nasde" else above
     return project if project.has(PROJECT_FILE) else None
 
 
 def _guidance(task: Folder, project: Folder | None) -> Guidance:
+    """Read what the judge is told of a task, with the nearest file of dimensions."""
     criteria = task.text("assessment_criteria.md")
     guidance = Guidance(
         criteria=criteria or "",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import requests
+from pydantic import BaseModel, OnErrorOmit, StrictFloat
 
 from fairtrial.errors import FairtrialError, ServiceError
 from fairtrial.formats.opik.payload import Json, Payload, payload
@@ -30,8 +31,23 @@ _ID_LIFETIME = timedelta(hours=11)
 _MOST_WARNINGS = 10
 
 
+class _StoredScore(BaseModel):
+    name: str
+    value: StrictFloat
+
+
+class _StoredTrace(BaseModel):
+    """The parts of a trace that are checked when it is read back."""
+
+    input: Any = None
+    output: Any = None
+    usage: Any = None
+    span_count: Any = None
+    feedback_scores: list[OnErrorOmit[_StoredScore]] | None = None
+
+
 def send(out: Path, run: Run, environ: Mapping[str, str]) -> list[str]:
-    """Returns warnings: Opik's trouble never fails a run."""
+    """Send a run to Opik, and return warnings: Opik's trouble never fails a run."""
     SECRETS.add(environ.get("OPIK_API_KEY", ""))
     project = environ.get("OPIK_PROJECT_NAME") or run.suite
     again = f"Send it again with `fairtrial export {out} --with-opik`."
@@ -46,17 +62,17 @@ def send(out: Path, run: Run, environ: Mapping[str, str]) -> list[str]:
         losses = _losses(client, payloads)
     except FairtrialError as error:
         return [SECRETS.text(f"The run did not reach Opik whole. {error} {again}")]
-    if losses[_MOST_WARNINGS:]:
-        losses[_MOST_WARNINGS:] = [f"It lacks parts of {len(losses) - _MOST_WARNINGS} more traces."]
+    if len(losses) > _MOST_WARNINGS:
+        others = len(losses) - _MOST_WARNINGS
+        losses = [*losses[:_MOST_WARNINGS], f"It lacks parts of {others} more traces."]
     return [*losses, again] if losses else []
 
 
 class _Client:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._url = (environ.get("OPIK_URL_OVERRIDE", "").strip() or CLOUD).rstrip("/")
-        key, workspace = (
-            environ.get(name, "").strip() for name in ("OPIK_API_KEY", "OPIK_WORKSPACE")
-        )
+        key = environ.get("OPIK_API_KEY", "").strip()
+        workspace = environ.get("OPIK_WORKSPACE", "").strip()
         if self._url == CLOUD and not key:
             raise ServiceError(
                 "OPIK_API_KEY is not set.",
@@ -73,13 +89,12 @@ class _Client:
         for batch in _batches(items):
             self._accepted(self._request(method, path, {key: SECRETS.json(batch)}))
 
-    def read_trace(self, trace_id: str) -> Json | None:
+    def read_trace(self, trace_id: str) -> _StoredTrace | None:
         response = self._request("GET", f"traces/{trace_id}")
         if response.status_code == 404:
             return None
         with suppress(ValueError):
-            if isinstance(stored := self._accepted(response).json(), dict):
-                return stored
+            return _StoredTrace.model_validate(self._accepted(response).json())
         raise ServiceError(f"{self._url} does not answer as Opik does.", "Check OPIK_URL_OVERRIDE.")
 
     def _request(self, method: str, path: str, body: Json | None = None) -> requests.Response:
@@ -109,7 +124,7 @@ class _Client:
 
 
 def _stamp(out: Path) -> datetime:
-    """The time in this run's ids: that of its first sending, for as long as Opik accepts it."""
+    """Return the time for this run's ids: that of its first sending, while Opik accepts it."""
     now = datetime.now(UTC)
     with suppress(ValueError, TypeError):
         first = datetime.fromisoformat(read_text(out / SENT).strip())
@@ -121,6 +136,7 @@ def _stamp(out: Path) -> datetime:
 
 
 def _batches(items: Sequence[Json]) -> Iterator[list[Json]]:
+    """Split items into batches that are small enough for one request."""
     batch: list[Json] = []
     size = 0
     for item in items:
@@ -135,35 +151,39 @@ def _batches(items: Sequence[Json]) -> Iterator[list[Json]]:
 
 
 def _losses(client: _Client, payloads: Sequence[Payload]) -> list[str]:
+    """Read the traces back, and return a warning for each that stays incomplete."""
     lacking: list[tuple[Payload, list[str]]] = [(each, []) for each in payloads]
     for pause in (0, *_PAUSES):
-        time.sleep(pause if lacking else 0)
-        lacking = [
-            (each, missing)
-            for each, _ in lacking
-            if (missing := _missing(each, client.read_trace(each.trace["id"])))
-        ]
+        if not lacking:
+            break
+        time.sleep(pause)
+        unconfirmed, lacking = lacking, []
+        for sent, _ in unconfirmed:
+            if missing := _missing(sent, client.read_trace(sent.trace["id"])):
+                lacking.append((sent, missing))
     return [
         f"Opik lacks {', '.join(missing)} of {one_line(each.trace['name'])}."
         for each, missing in lacking
     ]
 
 
-def _missing(sent: Payload, stored: Json | None) -> list[str]:
+def _missing(sent: Payload, stored: _StoredTrace | None) -> list[str]:
+    """List the parts of a sent trace that the stored one lacks."""
     if stored is None:
         return ["the whole trace"]
-    listed: list[Any] = stored.get("feedback_scores") or []
-    values = {each.get("name"): each.get("value") for each in listed if isinstance(each, dict)}
-    missing = [
-        f"the score {score['name']}"
-        for score in sent.scores
-        if not isinstance(value := values.get(score["name"]), int | float)
-        or abs(value - score["value"]) > 1e-3
-    ]
-    missing += [f"the {part}" for part in ("input", "output") if not stored.get(part)]
-    spans = stored.get("span_count")
+    missing = []
+    values = {score.name: score.value for score in stored.feedback_scores or []}
+    for score in sent.scores:
+        value = values.get(score["name"])
+        if value is None or abs(value - score["value"]) > 1e-3:
+            missing.append(f"the score {score['name']}")
+    if not stored.input:
+        missing.append("the input")
+    if not stored.output:
+        missing.append("the output")
+    spans = stored.span_count
     if isinstance(spans, int) and spans < len(sent.spans):
         missing.append(f"{len(sent.spans) - spans} of the {len(sent.spans)} spans")
-    elif spans is not None and "usage" in sent.spans[0] and not stored.get("usage"):
+    elif spans is not None and "usage" in sent.spans[0] and not stored.usage:
         missing.append("the token counts")
     return missing

@@ -30,7 +30,10 @@ class Payload:
 
 
 def payload(out: Path, run: Run, trial: Trial, project: str, stamp: datetime) -> Payload:
-    """The same `stamp` gives the same ids, so that sending again replaces what was sent."""
+    """Convert a trial to what Opik is sent.
+
+    The same `stamp` gives the same ids, so that sending again replaces what was sent.
+    """
     folder, start = out / trial.dir, trial.started or run.started
     seconds = trial.seconds if trial.total_seconds is None else trial.total_seconds
     trace_id = _id(stamp, run.id, trial.dir)
@@ -70,12 +73,16 @@ def _scores(trial: Trial) -> dict[str, float | None]:
         for each in judgement.dimensions:
             if spread := each.spread:
                 scores[f"arch_{each.name}"] = each.normalised
-                scores[f"arch_{each.name}_std"] = spread.std and spread.std / each.max
+                if spread.std is not None:
+                    scores[f"arch_{each.name}_std"] = spread.std / each.max
     return scores
 
 
 def _spans(folder: Path, trial: Trial) -> list[Json]:
-    """Opik adds up the spans' tokens and costs, so one span alone carries the trial's."""
+    """Return a span for the whole trial, and one for each of its steps.
+
+    Opik adds up the spans' tokens and costs, so the first alone carries the trial's.
+    """
     trace = read_trace(folder)
     # Numbered as in trajectory.json, where step 1 is the prompt.
     steps = [_step(number, turn) for number, turn in enumerate(trace.turns if trace else [], 2)]
@@ -113,10 +120,11 @@ def _tokens(usage: Usage) -> dict[str, int] | None:
 
 
 def _id(stamp: datetime, *parts: str) -> str:
-    """A version 7 UUID, the only kind that Opik takes."""
+    """Make a version 7 UUID, the only kind that Opik takes."""
     digest = hashlib.sha256("\0".join(parts).encode(errors="replace")).digest()
     raw = bytearray(int(stamp.timestamp() * 1000).to_bytes(6) + digest[:10])
-    raw[6], raw[8] = 0x70 | raw[6] & 0x0F, 0x80 | raw[8] & 0x3F
+    raw[6] = 0x70 | (raw[6] & 0x0F)  # The version.
+    raw[8] = 0x80 | (raw[8] & 0x3F)  # The variant.
     return str(uuid.UUID(bytes=bytes(raw)))
 
 
