@@ -194,7 +194,8 @@ def test_restricted_trials_cannot_reach_each_other(job, network, servers):
         one, two = boxes = job.boxes_with("/ready")
         [joined] = job.api.inspect_container(two)["NetworkSettings"]["Networks"].values()
         attempts = [f"direct={joined['IPAddress']}", f"plain={joined['IPAddress']}"]
-        proxy = "export $(cat /proc/[0-9]*/environ | tr '\\0' '\\n' | grep -m1 ^http_proxy=)"
+        # With -s, a process that ends before its file is read adds nothing to the output.
+        proxy = "export $(grep -hsz ^http_proxy= /proc/[0-9]*/environ | tr '\\0' '\\n' | sed -n 1p)"
         control = f"plain={servers[0].address}"
         reached = [
             job.sh(box, f"{proxy}; {reach(*attempts, control)}").split() for box in (one, two)
