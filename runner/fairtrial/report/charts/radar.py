@@ -19,7 +19,7 @@ def draw(chart: RadarChart) -> Page:
     axes.tick_params("x", labelcolor=INK, pad=-2)
     axes.set_xticks(angles, [page.fit(name, _LABEL_WIDTH) for name in chart.dimensions])
     axes.tick_params("y", labelleft=False)
-    axes.set_yticks([0.5, 1])
+    axes.set_yticks([0.25, 0.5, 0.75, 1])
     # matplotlib centres each label on its spoke, where a long one would cover the plot.
     for angle, label in zip(angles, axes.get_xticklabels(), strict=True):
         if abs(sin(angle)) > 0.001:
