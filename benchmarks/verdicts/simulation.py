@@ -10,10 +10,10 @@ from random import Random
 from fairtrial.records.history import PastResult, PastRun
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Gate
-from fairtrial.verdict.design import Cell, Design, Order
+from fairtrial.verdict.design import Cell, Design, TrialRequest
 from fairtrial.verdict.scheduler import Scheduler
 
-Play = Callable[[Order], Trial]
+Play = Callable[[TrialRequest], Trial]
 """Makes up the trial for an order. Its `seconds` say when it ends."""
 
 
@@ -46,7 +46,7 @@ class PullRequest:
         past = [self._past_run(number) for number in range(history)]
         return Design(cells=self._cells(), attempts=attempts, past=past, **settings)
 
-    def play(self, order: Order) -> Trial:
+    def play(self, order: TrialRequest) -> Trial:
         truth = self.truths[order.task, order.variant]
         metric = "reward" if truth.spread is None else "score"
         return Trial(
@@ -89,8 +89,8 @@ class PullRequest:
 def drive(scheduler: Scheduler, play: Play, jobs: int, stop_after: int = -1) -> Sequence[Trial]:
     """Runs until the scheduler is done, or is interrupted when `stop_after` trials have ended."""
     ended: list[Trial] = []
-    waiting: deque[Order] = deque()
-    running: list[tuple[float, tuple, Trial, Order]] = []
+    waiting: deque[TrialRequest] = deque()
+    running: list[tuple[float, tuple, Trial, TrialRequest]] = []
     now = 0.0
     while len(ended) != stop_after:
         while group := scheduler.next(jobs - len(running) - len(waiting)):

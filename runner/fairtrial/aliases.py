@@ -8,7 +8,11 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 MOVED = {
+    "cli.keeping": "engine.checkpoint",
     "cli.outfolder": "engine.outfolder",
+    "cli.pipeline": "engine.preparation",
+    "cli.preflight": "engine.consent",
+    "cli.preparation": "engine.preparation",
     "cli.saved": "engine.saved",
     "config.git": "repo.git",
     "config.harbor": "formats.harbor",
@@ -25,6 +29,8 @@ MOVED = {
     "exchange.opik": "formats.opik.client",
     "exchange.opik_payload": "formats.opik.payload",
     "onboarding.validity": "engine.validity",
+    "onboarding.workbench": "engine.workbench",
+    "trials.allowance": "engine.budget",
     "trials.batch": "engine.batch",
     "trials.git": "repo.scratch",
     "trials.joining": "engine.joining",
@@ -35,7 +41,34 @@ MOVED = {
 
 RENAMED = {
     "agents.events": {"clipped": "guards.text:both_ends"},
+    "cli.check": {"check_edited": "released.engine:check_edited"},
+    "cli.judge": {"Work": "engine.rejudging:Work"},
+    "cli.keeping": {"Keeper": "engine.checkpoint:Checkpointer"},
+    "cli.pipeline": {"execute": "released.engine:execute"},
+    "cli.preflight": {
+        "describe": "released.engine:describe",
+        "require_consent": "released.engine:require_consent",
+        "require_consent_to_bill": "released.engine:require_consent_to_bill",
+    },
+    "cli.run_options": {"LOCAL_LEDGER": "engine.choices:LOCAL_LEDGER"},
+    "trials.allowance": {"Allowance": "released.engine:Allowance"},
     "trials.protection": {"listed": "released.text:listed"},
+    "verdict.conclusion": {"MOST_ERRORS": "verdict.coverage:MOST_ERRORS"},
+    "verdict.design": {"Order": "verdict.design:TrialRequest"},
+    "verdict.findings": {
+        "Figures": "released.metrics:Figures",
+        "RELATIVE": "released.metrics:RELATIVE",
+    },
+    "verdict.metrics": {
+        "LEAST_COST": "records.metrics:LEAST_AMOUNT",
+        "ROUNDING": "records.metrics:ROUNDING",
+        "figure": "released.metrics:figure",
+        "judge_key": "records.table:judge_key",
+        "least_change": "released.metrics:least_change",
+        "merit": "released.metrics:merit",
+        "past_figures": "released.metrics:past_figures",
+    },
+    "verdict.scheduler": {"conclude": "verdict.saved:conclude"},
 }
 """By released module: the names that are now elsewhere, as `module:name`."""
 

@@ -38,7 +38,7 @@ _TERMS: dict[Front, _Terms] = {
         jobs="the input `jobs`",
         consent="set the input `uncapped-spend: true`",
         out="`FAIRTRIAL_RESULTS`",
-        history="give the job `contents: write` and a `data-branch`",
+        history="name a `data-branch`",
     ),
     "python": _Terms(
         again="call `run` again with `resume=True`",
@@ -65,11 +65,14 @@ class Remedy(Enum):
     FREE_TEMPORARY_SPACE = "Check the free space of the temporary folder (TMPDIR), then {again}."
     WAIT = "Wait a little, then {again}."
     CONTINUE = "To go on, {again}."
-    REPAIR_THE_AGENT = "Mend what stops the agent or the check, then {again}."
-    RAISE_BUDGET = "Raise that budget, then {again}."
+    REPAIR_THE_AGENT = "Mend the agent or its tasks, or add a task that it passes, then {again}."
+    SUPPLY_THE_FIGURE = (
+        "A cost needs the model in `prices`, and a score needs a judge that works. Then {again}."
+    )
+    RAISE_BUDGET = "To go on, raise it in the base's config, then {again}."
     JUDGE_AGAIN = "Once that is mended, {judge_again}."
     SET_A_BUDGET = "Add `budget: {{usd: 20}}` to the config, or {consent}."
-    KEEP_HISTORY = "To hold to it, {history}."
+    USABLE_HISTORY = "To keep a history, {history}."
     OTHER_FOLDER = "Name an empty or new folder with {out}."
     WAIT_OR_OTHER_FOLDER = "Wait for it, or name another folder with {out}."
 

@@ -95,9 +95,16 @@ class Hub:
 
     def read_file(self, path, ref):
         tree = self.objects[_found(self.objects.get(ref))["tree"]]
+        inside = [each for each in tree if each.rpartition("/")[0] == path]
+        if inside:
+            return [self._listed(each, tree[each]) for each in inside]
         blob = self.blob(_found(tree.get(path)))
         large = {"content": "", "encoding": "none"} if blob["size"] > 1 << 20 else {}
         return {**blob, "type": "file", "path": path, **large}
+
+    def _listed(self, path, sha):
+        name, size = path.rpartition("/")[2], self.blob(sha)["size"]
+        return {"type": "file", "name": name, "path": path, "sha": sha, "size": size}
 
     def blob(self, sha):
         data = base64.b64decode(_found(self.objects.get(sha)))
@@ -112,6 +119,9 @@ class Hub:
     def add_tree(self, tree, base_tree=None):
         files = dict(self._known(base_tree)) if base_tree else {}
         for entry in tree:
+            if entry.get("sha", "") is None:
+                _found(files.pop(entry["path"], None))
+                continue
             files[entry["path"]] = entry.get("sha") or self.add_blob(entry["content"])["sha"]
             self._known(files[entry["path"]])
         return self._store(files)

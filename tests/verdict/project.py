@@ -10,6 +10,10 @@ def breaking(*tasks):
     return f"case $task in {'|'.join(tasks)}) ;; *) touch done;; esac"
 
 
+def costing(usd):
+    return f"""{PASS}; echo '{{"usage": {{"output": 9, "cost_usd": {usd}}}}}' >$FAIRTRIAL_REPORT"""
+
+
 def failing(request, cause, when):
     def play(order):
         trial = request.play(order)

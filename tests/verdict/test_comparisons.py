@@ -3,11 +3,7 @@
 import re
 from collections import Counter
 
-from tests.verdict.project import PASS, SCORE_JUDGE, Project, breaking, found, outcome
-
-
-def costing(usd):
-    return f"""{PASS}; echo '{{"usage": {{"output": 9, "cost_usd": {usd}}}}}' >$FAIRTRIAL_REPORT"""
+from tests.verdict.project import PASS, SCORE_JUDGE, Project, breaking, costing, found, outcome
 
 
 def test_a_broken_task_is_named_with_its_counts(repo):
@@ -34,15 +30,13 @@ def test_a_repair_is_an_improvement_and_its_higher_cost_fails_nothing(repo):
 def test_a_harmless_change_costs_one_pair_a_task_and_says_what_it_left_out_or_could_miss(repo):
     ends = {"b": "2001-01-01", "c": "2999-01-01"}
     quarantine = {task: {"reason": "flaky mirror", "until": end} for task, end in ends.items()}
-    gate = {"metrics": ["reward", "cost"]}
-    project = Project(repo, "abc", breaking("b"), quarantine=quarantine, gate=gate)
+    project = Project(repo, "abc", breaking("b"), quarantine=quarantine)
     project.behave(breaking("b", "c"))
     result = project.compare()
     assert outcome(result) == (0, "no-regression-found")
     assert project.calls() == ["a", "a", "b", "b"]
     assert "no failure in 50% of runs" in result.markdown
     assert "mostly fails 1 task" in result.markdown
-    assert "The cost is unknown on 2 tasks." in result.markdown
     assert "flaky mirror" in result.markdown
 
 
@@ -66,12 +60,13 @@ def test_a_dollar_budget_stops_between_pairs_and_is_no_green_tick(repo):
     project.behave(costing(1) + " # reworded")
     result = project.compare("--jobs", 1)
     assert outcome(result) == (0, "inconclusive")
-    assert project.calls() == ["a", "a", "b", "b"]
+    first = project.calls()
+    assert list(Counter(first).values()) == [2, 2]
     assert (result.report["trials_to_settle"], len(result.report["gaps"])) == (4, 4)
 
     resumed = project.compare("--jobs", 1, "--out", result.out, "--resume")
     assert outcome(resumed) == (0, "no-regression-found")
-    assert project.calls() == ["c", "c", "d", "d"]
+    assert sorted(first + project.calls()) == sorted("abcd" * 2)
 
 
 def test_a_budget_in_minutes_lets_the_pair_under_way_finish(repo):

@@ -136,3 +136,36 @@ def test_over_reruns_interruptions_and_a_push_that_is_taken_back():
         return verdicts[-1]
 
     assert_rate_holds(ever_alarms(coins(seed)) for seed in range(SEEDS))
+
+
+def test_over_reruns_of_a_suite_that_is_often_not_tested():
+    def ever_alarms(request):
+        trials, bets, verdicts = [], [], set()
+        for _ in range(8):
+            scheduler = Scheduler(request.design(gate=GATE), trials, bets)
+            trials += drive(scheduler, request.play, 4)
+            bets = scheduler.bets
+            verdicts.add(scheduler.conclude().verdict)
+        repeats.extend(trial for trial in trials if trial.replaces)
+        return "regressed" in verdicts
+
+    repeats = []
+    assert_rate_holds(ever_alarms(coins(seed, 1, truth=Truth(0.3, 0.3))) for seed in range(SEEDS))
+    assert len(repeats) > SEEDS
+
+
+def test_bets_are_settled_in_the_order_of_their_launch_not_of_their_ending():
+    request = coins(0, tasks=1)
+    pair = {"task": "0", "variant": "0", "fingerprint": "base|head", "stake": 0.9}
+    bets = [Bet(**pair, number=n, base_attempt=n, head_attempt=n) for n in range(1, 7)]
+    scheduler = Scheduler(request.design(gate=Gate()), bets=bets)
+    requests = [each for _ in bets for each in scheduler.next(2)]
+
+    # Five wins would reach 1.9 ** 5 = 24.8, but the pair launched before them is a loss.
+    for each in reversed(requests):
+        passes = (each.arm == "base") == (each.bet > 1)
+        scheduler.record(Trial(**vars(each), fingerprint=each.arm, reward=float(passes)))
+        assert not scheduler.evidence.wealths["drop"].confirmed
+
+    found = scheduler.conclude()
+    assert (found.alerts, found.wealth) == ([], pytest.approx(0.1 * 1.9**5))

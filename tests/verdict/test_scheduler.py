@@ -14,7 +14,7 @@ from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Bet, Gate
 from fairtrial.verdict.forecast import forecast
-from fairtrial.verdict.saved import saved_evidence
+from fairtrial.verdict.saved import conclude, saved_evidence, stored_plan
 from fairtrial.verdict.scheduler import Scheduler
 from tests.verdict.project import failing
 
@@ -96,7 +96,7 @@ def test_the_cap_is_exact_and_the_arms_stay_balanced(suite, seed, jobs, cap, att
 
 @given(suites, seeds, jobs, st.integers(0, 12), st.sampled_from([0, 3]))
 def test_an_interrupted_run_is_finished_and_then_repeats_nothing(suite, seed, jobs, stop, history):
-    request = request_for(suite, seed)
+    request = request_for([STEADY, *suite], seed)
     design = request.design(history=history, max_trials=400)
     first = Scheduler(design)
     trials = drive(first, request.play, jobs, stop_after=stop)
@@ -217,3 +217,19 @@ def test_the_budget_that_a_warning_asks_for_is_enough(rate, tasks, history):
     )
     assert settle(request, max_trials=cap, **settings)[1].verdict == "regressed"
     assert settle(request, max_trials=cap - 4, **settings)[1].verdict == "inconclusive"
+
+
+@given(suites, seeds, jobs, st.integers(2, 40), st.sampled_from([0, 1, 12]), st.booleans())
+def test_a_stored_run_gives_the_schedulers_own_conclusion(suite, seed, jobs, cap, history, errors):
+    request = request_for(suite, seed)
+    design = request.design(history=history, max_trials=cap)
+    scheduler = Scheduler(design)
+    play = failing(request, "crash", lambda _: errors and request.random.random() < 0.2)
+    trials = drive(scheduler, play, jobs)
+    records = {"plan": stored_plan(design), "trials": trials, "bets": scheduler.bets}
+    stored = Run(id="r", kind="comparison", started=0, **records).model_dump_json()
+
+    live, saved = scheduler.conclude(), conclude(Run.model_validate_json(stored))
+
+    assert (saved.verdict, saved.wealth) == (live.verdict, live.wealth)
+    assert (saved.suspects, saved.untested) == (live.suspects, live.untested)

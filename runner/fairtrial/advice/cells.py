@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from fairtrial.records.metrics import DIMENSION, metric_named
+from fairtrial.records.table import Series, series_of
 from fairtrial.records.trial import Trial
 
 
@@ -15,45 +17,36 @@ class Cell:
 
 
 def cells(trials: list[Trial]) -> dict[tuple[str, str], Cell]:
+    """Group the scored trials by task and variant."""
     found: dict[tuple[str, str], Cell] = {}
-    for trial in trials:
-        if trial.status == "scored":
-            cell = found.setdefault((trial.task, trial.variant), Cell(trial.task, trial.variant))
-            (cell.base if trial.arm == "base" else cell.head).append(trial)
+    for (task, variant, arm), series in series_of(trials).items():
+        if series.scored:
+            cell = found.setdefault((task, variant), Cell(task, variant))
+            (cell.base if arm == "base" else cell.head).extend(series.scored)
     return found
 
 
 def value(trial: Trial, metric: str) -> float | None:
-    """A trial's figure for the metric of a finding."""
-    dimensions = trial.judgement.dimensions if trial.judgement else []
-    figures = {
-        "reward": trial.reward,
-        "score": trial.score,
-        "cost": trial.usage.cost_usd,
-        "tokens": trial.usage.tokens,
-        "seconds": trial.seconds,
-        **{f"dimension:{each.name}": each.normalised for each in dimensions if each.scores},
-    }
-    return figures.get(metric)
+    """Return a trial's figure for the metric of a finding."""
+    return metric_named(metric).of(trial)
 
 
 def values(trials: list[Trial], metric: str) -> list[float]:
-    return [figure for trial in trials if (figure := value(trial, metric)) is not None]
+    """Return the figures that count of one arm's trials."""
+    return Series(trials).figures(metric)
 
 
 def fall(cell: Cell, metric: str) -> float:
-    """How far the mean fell from base to head. It is 0 when the arms cannot be compared."""
+    """Return how far the mean fell from base to head, or 0 if the arms cannot be compared."""
     base, head = values(cell.base, metric), values(cell.head, metric)
-    judged = [trial for trial in cell.base + cell.head if trial.score is not None]
-    scales = {trial.judgement.scale for trial in judged if trial.judgement}
-    return round(fmean(base) - fmean(head), 6) if base and head and len(scales) < 2 else 0
+    judges = {Series(trials).judge for trials in (cell.base, cell.head)} - {None}
+    return round(fmean(base) - fmean(head), 6) if base and head and len(judges) < 2 else 0
 
 
 def weakest_dimension(cell: Cell) -> str | None:
-    """The dimension that fell furthest, if any fell."""
-    judgements = [trial.judgement for trial in cell.head if trial.judgement]
-    names = sorted({each.name for judgement in judgements for each in judgement.dimensions})
-    falls = {name: fall(cell, f"dimension:{name}") for name in names}
+    """Return the dimension that fell furthest, if any fell."""
+    names = sorted(Series(cell.head).dimensions)
+    falls = {name: fall(cell, DIMENSION + name) for name in names}
     return max((name for name in names if falls[name] > 0), key=falls.__getitem__, default=None)
 
 

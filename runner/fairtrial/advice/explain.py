@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from fairtrial.advice.cells import Cell, cells, uses, value, weakest_dimension
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.run import Run, VariantInfo
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Finding
 
 MOST_FILES = 10
-_LOWER_IS_BETTER = ("cost", "tokens", "seconds")
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _contrast(cell: Cell, metric: str) -> tuple[Trial | None, Trial | None]:
 
     Among equals a fresh trial wins, since a reused one has no transcript.
     """
-    sign = -1 if metric in _LOWER_IS_BETTER else 1
+    sign = -1 if metric_named(metric).is_amount else 1
 
     def quality(trial: Trial) -> float:
         return sign * (value(trial, metric) or 0)

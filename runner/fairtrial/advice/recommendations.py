@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from fairtrial.advice.cells import Cell, cells, fall
 from fairtrial.advice.symptoms import Symptom, symptoms
 from fairtrial.files import fingerprint
+from fairtrial.records.metrics import GATEABLE, METRICS
 from fairtrial.records.run import Run
 from fairtrial.records.verdict import Finding
 
@@ -14,6 +15,8 @@ Priority = Literal["critical", "medium", "low"]
 CRITICAL_FALL = 0.15
 MEDIUM_FALL = 0.05
 MOST_EVIDENCE = 5
+
+_QUALITIES = [name for name in GATEABLE if not METRICS[name].is_amount]
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def _fall(cell: Cell, alerts: list[Finding]) -> float:
     alerted = [
         round(alert.base - alert.head, 6)
         for alert in alerts
-        if alert.metric in ("reward", "score") and alert.base is not None and alert.head is not None
+        if alert.metric in _QUALITIES and alert.base is not None and alert.head is not None
     ]
     return max([fall(cell, "score"), *alerted])
 

@@ -9,14 +9,13 @@ from statistics import fmean
 from fairtrial.advice.cells import Cell, fall, uses, values, weakest_dimension
 from fairtrial.advice.explain import skill_use
 from fairtrial.advice.failure_modes import MODES
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.verdict import Finding
 
 LOST_USE = 0.5
 """The fall in the share of trials that use a skill, from which it counts as lost."""
 RARE_ORDER = 20
 """Lower scores throughout are worth a word when chance gives that order once in so many."""
-
-_RECORD_KEYS = {"reward": '["reward"]', "score": '["score"]', "cost": '["usage"]["cost_usd"]'}
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def symptoms(cell: Cell, alerts: list[Finding]) -> Iterator[Symptom]:
 
 def _drops(cell: Cell, alerts: list[Finding]) -> Iterator[Symptom]:
     for alert in alerts:
-        if alert.metric in _RECORD_KEYS and alert.base is not None:
+        if metric_named(alert.metric).gateable and alert.base is not None:
             yield from _drop(cell, alert.metric, alert.base, alert.evidence)
     base, head = values(cell.base, "score"), values(cell.head, "score")
     alerted = any(alert.metric == "score" for alert in alerts)
@@ -59,12 +58,13 @@ def _drop(cell: Cell, metric: str, before: float, evidence: str) -> Iterator[Sym
     head = values(cell.head, metric)
     if not head:
         return
-    rose = metric == "cost"
+    spec = metric_named(metric)
+    rose = spec.is_amount
     limit = round((before + fmean(head)) / 2, 6)
     if (max(head) <= limit) if rose else (min(head) >= limit):
         return
-    dimension = weakest_dimension(cell) if metric == "score" else None
-    figure = f"trial{_RECORD_KEYS[metric]}"
+    dimension = weakest_dimension(cell) if spec.needs == "judge" else None
+    figure = "trial" + (spec.in_record or f'["figures"].get("{metric}")')
     yield Symptom(
         category="cost" if rose else "regression",
         finding=f"The {metric} {'rose' if rose else 'fell'}",

@@ -9,8 +9,10 @@ import click
 
 from fairtrial.cli.console import say
 from fairtrial.cli.options import PATH
-from fairtrial.cli.pipeline import Options, execute, prepare
+from fairtrial.cli.reporter import ConsoleReporter
 from fairtrial.config.load import Request
+from fairtrial.engine.execution import execute
+from fairtrial.engine.preparation import Options, prepare
 from fairtrial.onboarding.demo import make_repository
 from fairtrial.sandbox.docker import engine_is_running
 
@@ -35,7 +37,9 @@ def command(out: Path | None, sandbox: str | None) -> None:
         if sandbox == "docker"
         else f"Trials run in the local sandbox{why}.\n"
     )
-    run = execute(prepare(Options(Request(repository, base="main"), out), os.environ))
+    prepared = prepare(Options(Request(repository, base="main"), out), os.environ)
+    with ConsoleReporter() as reporter:
+        run = execute(prepared, reporter, reporter.cancel)
     say(f"\n{(out / 'report.md').read_text()}")
     say(f"The comment above is {out / 'report.md'}")
     say(f"The full report is {out / 'report.html'}")

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import signal
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from fairtrial.config.load import bare_suite
 from fairtrial.config.locate import locate, missing
 from fairtrial.config.schema import ConfigFile
 from fairtrial.config.source import CONFIG_NAMES, Source
+from fairtrial.engine.workbench import workbench
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import counted, one_line
 from fairtrial.onboarding import starter
@@ -23,7 +25,6 @@ from fairtrial.onboarding.commits import history
 from fairtrial.onboarding.ecosystems import detect
 from fairtrial.onboarding.mining import Miner, Outcome
 from fairtrial.onboarding.task_folders import add_pattern, write_task
-from fairtrial.onboarding.workbench import workbench
 from fairtrial.records.folder import write_atomically
 from fairtrial.repo.trees import join
 
@@ -59,6 +60,7 @@ def command(config: Path | None, directory: Path, out: Path | None, **given: Any
     mined = {path[-7:] for path in tree.glob(join(place, "*"))}
     fresh = [commit for commit in commits if commit.id[:7] not in mined]
     say(f"Looking at {counted(len(fresh), 'commit')} for {counted(given['limit'], 'task')}.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that containers are removed.
     outcomes = []
     if listed := len(fresh) < len(commits):
         say(f"{counted(len(commits) - len(fresh), 'commit')} had been mined already.")

@@ -8,9 +8,11 @@ from typing import Any
 import click
 
 from fairtrial.cli.console import say
-from fairtrial.cli.pipeline import execute, prepare
-from fairtrial.cli.preflight import no_credentials
+from fairtrial.cli.reporter import ConsoleReporter
 from fairtrial.cli.run_options import options_from, run_options
+from fairtrial.engine.consent import no_credentials
+from fairtrial.engine.execution import execute
+from fairtrial.engine.preparation import prepare
 from fairtrial.records.folder import REPORT
 from fairtrial.records.run import Run
 from fairtrial.report.terminal import summary
@@ -22,7 +24,8 @@ def command(**given: Any) -> None:
     """Compare a base commit with the working tree, or, without --base, measure the working tree."""
     options = options_from(given)
     prepared = prepare(options, os.environ)
-    run = execute(prepared)
+    with ConsoleReporter(to_stderr=options.quiet_stdout) as reporter:
+        run = execute(prepared, reporter, reporter.cancel)
     if given["with_opik"]:
         from fairtrial.formats.opik.client import send
 

@@ -1,23 +1,19 @@
 """The options of `run` and `plan`."""
 
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
 from fairtrial.cli.options import FOLDER, PATH, Command, config_options, list_option, shard, stacked
-from fairtrial.cli.preparation import Options
-from fairtrial.config.load import Request
-from fairtrial.config.values import duration
 from fairtrial.engine import outfolder
+from fairtrial.engine.choices import Choices, options_for
+from fairtrial.engine.preparation import Options
 from fairtrial.errors import ConfigError
-from fairtrial.history.store import FolderStore
-from fairtrial.records.run import Selection
 from fairtrial.records.trial import safe_name
 
 COUNT = click.IntRange(min=1)
-LOCAL_LEDGER = "local"
 
 
 def run_options(command: Command) -> Command:
@@ -59,53 +55,14 @@ def run_options(command: Command) -> Command:
 
 
 def options_from(given: dict[str, Any]) -> Options:
-    if given["baseline"] and given["base"]:
-        raise ConfigError(
-            "--baseline is for sweeps, and --base makes a comparison.", "Give only one."
-        )
-    selection = Selection(
-        variants=given["variants"],
-        tasks=given["tasks"],
-        models=given["models"],
-        efforts=given["efforts"],
-        attempts=given["attempts"],
-        timeout=_seconds(given["timeout"]),
-        judge_model=given["judge_model"],
-        no_judge=given["no_judge"],
-    )
-    request = Request(
-        directory=given["directory"],
-        config=given["config"],
-        base=given["base"],
-        head=given["head"],
-        selection=selection,
-        prompt=_prompt(given["prompt"], given["prompt_file"]),
-        all_variants=given["all_variants"],
-    )
+    """Turn the parsed flags into the engine's options."""
+    choices = {name: given[name] for name in Choices.__annotations__}
+    choices["prompt"] = _prompt(given["prompt"], given["prompt_file"])
+    choices["tag"] = given["tag"] or given["job_suffix"]
     suffix = f"__{safe_name(given['job_suffix'])}" if given["job_suffix"] else ""
-    return Options(
-        request=request,
-        out=given["out"] or given["directory"] / f"{outfolder.DEFAULT}{suffix}",
-        jobs=given["jobs"],
-        shard=given["shard"],
-        resume=given["resume"],
-        tag=given["tag"] or given["job_suffix"],
-        compare_n=given["compare_n"],
-        baseline=given["baseline"],
-        yes=given["yes"],
-        reference=given["reference"],
-        history=FolderStore(given["history"]) if given["history"] else None,
-        ledger=LOCAL_LEDGER,
-        feeds_trend=True,
-        quiet_stdout=given["format"] != "table",
-    )
-
-
-def _seconds(text: str | None) -> float | None:
-    with suppress(ValueError):
-        if text is None or duration(text) > 0:
-            return None if text is None else duration(text)
-    raise ConfigError(f"--timeout {text!r} is no duration.", "Write it as 600, 90s or 10m.")
+    out = given["out"] or given["directory"] / f"{outfolder.DEFAULT}{suffix}"
+    options = options_for(given["directory"], given["base"], out, cast(Choices, choices), "cli")
+    return replace(options, quiet_stdout=given["format"] != "table")
 
 
 def _prompt(text: str | None, file: Path | None) -> str | None:
@@ -116,6 +73,4 @@ def _prompt(text: str | None, file: Path | None) -> str | None:
             text = file.read_text(encoding="utf-8-sig")
         except (OSError, UnicodeError) as error:
             raise ConfigError(f"Cannot read {file}: {error}.", "Name a UTF-8 text file.") from error
-    if text is not None and not text.strip():
-        raise ConfigError("The prompt is empty.", "Say what the agents should do.")
     return text

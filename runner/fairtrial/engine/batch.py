@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from queue import SimpleQueue
 
+from fairtrial.engine.budget import BudgetTracker, TrialMeter
+from fairtrial.engine.pool import Pool, wait_for_any
 from fairtrial.engine.worker import Worker
 from fairtrial.records.trial import Trial
-from fairtrial.trials.allowance import Allowance
-from fairtrial.verdict.design import Order
+from fairtrial.verdict.design import TrialRequest
 from fairtrial.verdict.scheduler import Scheduler
 
 
@@ -21,86 +22,82 @@ class Hooks:
 
 
 class Batch:
-    """Workers only post their results; all bookkeeping happens in the thread that calls `run`.
+    """All bookkeeping happens in the thread that calls `run`.
 
     A trial gives up its place to the next one before it is judged. Agents wait for a judge that
     falls behind, or its backlog would spend on after the budget was gone.
     """
 
     def __init__(
-        self, scheduler: Scheduler, worker: Worker, jobs: int, allowance: Allowance, hooks: Hooks
+        self,
+        scheduler: Scheduler,
+        worker: Worker,
+        jobs: int,
+        allowance: BudgetTracker,
+        hooks: Hooks,
+        cancel: threading.Event | None = None,
     ) -> None:
         self._scheduler = scheduler
         self._worker = worker
         self._jobs = jobs
-        self._allowance = allowance
+        self._tracker = allowance
         self._hooks = hooks
-        self._agents = threading.Semaphore(jobs)
-        self._judges = threading.Semaphore(jobs)
-        self._posts: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._running: set[Order] = set()
-        self._judging: dict[Order, Trial] = {}
-        self._interrupted = False
+        self._cancel = cancel or threading.Event()
+        self._running: dict[Future[Trial], tuple[TrialRequest, TrialMeter]] = {}
+        self._judging: dict[Future[Trial], tuple[Trial, TrialMeter]] = {}
 
     def interrupt(self) -> None:
-        """Safe in a signal handler."""
-        self._interrupted = True
-        self._posts.put(lambda: None)
+        """Stop waiting for the trials under way."""
+        self._cancel.set()
 
     def run(self) -> None:
+        """Run trials until none is wanted or allowed, or the batch is cancelled."""
         try:
-            while not self._interrupted:
-                self._launch()
-                if not self._running and not self._judging:
-                    return
-                self._posts.get()()
-            while not self._posts.empty():
-                self._posts.get()()
+            with Pool(self._jobs) as agents, Pool(self._jobs) as judges:
+                self._launch(agents)
+                while done := wait_for_any([*self._judging, *self._running], self._cancel):
+                    for future in done:
+                        self._take(future, judges)
+                    self._launch(agents)
         finally:
-            for trial in self._judging.values():
-                self._scheduler.record(trial)
-                self._hooks.on_trial(trial)
-            for order in self._running:
-                self._scheduler.abandon(order)
+            for request, meter in self._running.values():
+                self._scheduler.abandon(request)
+                self._tracker.abandon(meter)
+            for trial, meter in self._judging.values():
+                self._record(trial, meter)
 
-    def _launch(self) -> None:
-        bets, orders = len(self._scheduler.bets), []
-        places = min(self._jobs, 2 * self._jobs - len(self._judging))
-        uncharged = [trial.spent_usd or 0 for trial in self._judging.values()]
-        while (free := places - len(self._running)) > 0:
-            if self._allowance.used_up(len(self._running), uncharged):
+    def _launch(self, agents: Pool) -> None:
+        bets = len(self._scheduler.bets)
+        places = min(self._jobs, 2 * self._jobs - len(self._judging)) - len(self._running)
+        starting: list[tuple[TrialRequest, TrialMeter]] = []
+        while len(starting) < places and not (self._cancel.is_set() or self._tracker.stop_reason()):
+            group = self._scheduler.next(places - len(starting))
+            if not group:
                 break
-            if not (group := self._scheduler.next(free)):
-                break
-            self._running.update(group)
-            orders += group
+            starting += [(request, self._tracker.start(request.variant)) for request in group]
         if len(self._scheduler.bets) > bets:
             self._hooks.before_bets()
-        for order in orders:
-            # Daemon threads, so that an interrupted run need not wait for a build to end.
-            threading.Thread(target=self._work, args=(order,), daemon=True).start()
+        for request, meter in starting:
+            self._running[agents.submit(partial(self._worker.perform, request, meter))] = (
+                request,
+                meter,
+            )
 
-    def _work(self, order: Order) -> None:
-        try:
-            with self._agents:
-                trial = self._worker.perform(order)
-            self._posts.put(partial(self._performed, order, trial))
-            with self._judges:
-                judged = self._worker.judge(trial)
-            self._posts.put(partial(self._finished, order, judged))
-        except Exception as error:
-            self._posts.put(partial(_raise, error))
+    def _take(self, future: Future[Trial], judges: Pool) -> None:
+        """Pass a trial that has run on to the judge, or record one that is finished."""
+        trial = future.result()
+        if future in self._judging:
+            _, meter = self._judging.pop(future)
+            self._record(trial, meter)
+            return
+        _, meter = self._running.pop(future)
+        if self._cancel.is_set() or not self._worker.will_judge(trial):
+            self._record(trial, meter)
+        else:
+            self._judging[judges.submit(partial(self._worker.judge, trial))] = trial, meter
 
-    def _performed(self, order: Order, trial: Trial) -> None:
-        self._running.remove(order)
-        self._judging[order] = trial
-
-    def _finished(self, order: Order, trial: Trial) -> None:
-        del self._judging[order]
-        self._allowance.charge(trial.spent_usd)
+    def _record(self, trial: Trial, meter: TrialMeter) -> None:
+        judging = sum(self._tracker.count_judging(each.usage) for each in trial.judgements)
+        self._tracker.end(meter, judging)
         self._scheduler.record(trial)
         self._hooks.on_trial(trial)
-
-
-def _raise(error: Exception) -> None:
-    raise error

@@ -24,7 +24,7 @@ from fairtrial.records.history import PastRun
 from fairtrial.records.run import Run, Selection, TaskInfo, VariantInfo
 from fairtrial.records.trace import Activity
 from fairtrial.records.trial import Trial, TrialConfig, trial_dir
-from fairtrial.verdict.scheduler import conclude
+from fairtrial.verdict.saved import decide
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -32,7 +32,7 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 def import_trials(
     found: list[Imported], out: Path, choices: Choices, notices: list[str]
 ) -> tuple[Run, list[PastRun]]:
-    """The whole as one run, and each job or run of the source as history would keep it."""
+    """Write the trials. Return them as one run, and each job of the source as history keeps it."""
     found.sort(key=lambda each: each.trial.started or _NEVER)
     rename_tasks(found)
     for each in found:
@@ -53,7 +53,7 @@ def import_trials(
         _write_trial(each, out / trial.dir, choices.tasks.get(trial.task))
     run = _run(found, choices)
     run.notices = [*notices, *_unknowns(run.trials)]
-    run.adopt(conclude(run))
+    decide(run)
     return run, past
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.guards.text import one_line
 from fairtrial.records.folder import load_run, save_trial
+from fairtrial.records.plan import RunPlan
 from fairtrial.records.run import Budget, Run
 from fairtrial.records.trial import Trial, trial_dir
 from fairtrial.records.usage import known_sum
@@ -23,6 +24,7 @@ class Joined:
     sharded: bool
 
     def copy_into(self, out: Path) -> None:
+        """Copy the trials' folders into an output folder."""
         for trial, source in zip(self.run.trials, self.sources, strict=True):
             if source.is_dir():
                 _copy(source, out / trial.dir)
@@ -30,7 +32,7 @@ class Joined:
 
 
 def join(folders: Sequence[Path]) -> Joined:
-    """A part or a trial that is given twice counts once."""
+    """Read the folders as one run. A part or a trial that is given twice counts once."""
     loaded = sorted(
         ((load_run(f), f) for f in folders), key=lambda p: (p[0].shard or (0, 0), p[0].started)
     )
@@ -44,6 +46,7 @@ def join(folders: Sequence[Path]) -> Joined:
     shards = {run.shard[0] for run in runs if run.shard}
     total = next((run.shard[1] for run in runs if run.shard), 0)
     doubles = sum(len(run.trials) for run in runs) - len(trials)
+    first_stopped = min(runs, key=lambda run: (not run.was_cut_short, not run.stopped))
     merged = lead.model_copy(
         update={
             "shard": None,
@@ -51,7 +54,10 @@ def join(folders: Sequence[Path]) -> Joined:
             "started": min(run.started for run in runs),
             "seconds": (max if shards else sum)(run.seconds for run in runs),
             "planned": sum(run.planned for run in runs) - doubles,
-            "stopped": next((run.stopped for run in runs if run.stopped), None),
+            "stopped": first_stopped.stopped,
+            "stop_reason": first_stopped.stop_reason,
+            "plan": _joint_plan(runs, lead),
+            "charges": {key: usd for run in runs for key, usd in run.charges.items()},
             "tasks": [*{task.name: task for run in runs for task in run.tasks}.values()],
             "variants": [*{(v.name, v.arm): v for run in runs for v in run.variants}.values()],
             "notices": [*dict.fromkeys(notice for run in runs for notice in run.notices)],
@@ -61,6 +67,16 @@ def join(folders: Sequence[Path]) -> Joined:
         }
     )
     return Joined(merged, sources, bool(shards))
+
+
+def _joint_plan(runs: Sequence[Run], lead: Run) -> RunPlan | None:
+    """Return the shards' plans as one. Separate sweeps have none in common."""
+    plans = [run.plan for run in runs if run.plan]
+    if len(plans) == len(runs) and all(run.shard for run in runs):
+        cells = [cell for plan in plans for cell in plan.cells]
+        guides = [result for plan in plans for result in plan.guides]
+        return plans[0].model_copy(update={"cells": cells, "guides": guides})
+    return lead.plan if len(runs) == 1 or lead.kind == "comparison" else None
 
 
 def _refuse_other_shards(shards: Sequence[Run]) -> None:
@@ -85,15 +101,15 @@ def _refuse_several_comparisons(runs: Sequence[Run]) -> None:
 
 
 def _whole_budget(shards: Sequence[Run]) -> Budget:
-    """Each shard had its part of the trials and the dollars."""
+    """Add up the shards' parts of the trials and the dollars."""
     budgets = [run.budget for run in shards]
     trials = [budget.trials for budget in budgets if budget.trials is not None]
     usd = known_sum(budget.usd for budget in budgets)
-    return Budget(trials=sum(trials) if trials else None, usd=usd, minutes=budgets[0].minutes)
+    return budgets[0].model_copy(update={"trials": sum(trials) if trials else None, "usd": usd})
 
 
 def _tell_variants_apart(renamable: Sequence[Run], runs: Sequence[Run]) -> None:
-    """Variants of one name that differ in model, effort or files must not share a row."""
+    """Rename variants of one name that differ in model, effort or files."""
     namesakes: dict[str, set[tuple[str | None, str | None, str]]] = defaultdict(set)
     for info in (info for run in runs for info in run.variants if info.arm == "head"):
         namesakes[info.name].add((info.model, info.effort, info.fingerprint[:6]))
@@ -112,13 +128,14 @@ def _tell_variants_apart(renamable: Sequence[Run], runs: Sequence[Run]) -> None:
 
 
 def _distinct_trials(parts: Sequence[tuple[Run, Path]]) -> tuple[list[Trial], list[Path]]:
-    """Attempts of separate runs are numbered on from one another."""
+    """Return each trial once, with its folder. Separate runs' attempts are numbered on."""
     trials, sources = [], []
     seen: set[object] = set()
     taken: set[object] = set()
     last: Counter[object] = Counter()
     for run, folder in parts:
         alike: Counter[object] = Counter()  # Imported trials can share a starting time.
+        numbers: dict[object, int] = {}
         for trial in run.trials:
             cell = trial.key[:3]
             origin = cell, trial.started or run.id, trial.imported_from
@@ -128,8 +145,11 @@ def _distinct_trials(parts: Sequence[tuple[Run, Path]]) -> tuple[list[Trial], li
                 continue
             seen.add(identity)
             sources.append(folder / trial.dir)
+            own_key = trial.key
             if trial.key in taken:
                 trial.attempt = last[cell] + 1
+            numbers[own_key] = trial.attempt
+            trial.replaces = [numbers.get((*cell, each), each) for each in trial.replaces]
             trial.dir = trial_dir(*trial.key)
             last[cell] = max(last[cell], trial.attempt)
             taken.add(trial.key)

@@ -20,7 +20,7 @@ _OURS = (REPORT, "report.md", "report.html", TEMPLATE, "charts", "evals", "trial
 
 @contextmanager
 def claimed(out: Path, *, keep: bool = False) -> Iterator[None]:
-    """Unless `keep` is set, a run that is already there moves to `earlier/ID`."""
+    """Lock the folder. Unless `keep` is set, a run that is there moves to `earlier/ID`."""
     try:
         if not out.exists():
             out.mkdir(parents=True)
@@ -47,6 +47,7 @@ def claimed(out: Path, *, keep: bool = False) -> Iterator[None]:
 
 
 def write_all(out: Path, run: Run, template: str | None = None) -> None:
+    """Write report.json and the reports."""
     save_run(out, run)
     write_reports(out, run, template)
 

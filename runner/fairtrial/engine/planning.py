@@ -11,13 +11,17 @@ from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.errors import ConfigError, CredentialError
 from fairtrial.files import fingerprint
 from fairtrial.guards.redaction import SECRETS
+from fairtrial.guards.text import first_few
 from fairtrial.judge.rubrics import task_rubric
 from fairtrial.records.base import Arm
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.run import TaskInfo, VariantInfo
+from fairtrial.records.verdict import Untested
+from fairtrial.remedies import Notice
 from fairtrial.trials.judging import ReadyJudge
 from fairtrial.trials.recording import file_hashes
 from fairtrial.trials.sandboxes import require_abilities
-from fairtrial.verdict.design import Cell
+from fairtrial.verdict.design import ARMS, Cell
 
 UNCHANGED = "unchanged"
 
@@ -34,6 +38,7 @@ class Plan:
     ready_judge: ReadyJudge | None = None
     judge_unready: CredentialError | None = None
     notices: list[str] = field(default_factory=list)
+    untested: list[Untested] = field(default_factory=list)
 
     @property
     def is_comparison(self) -> bool:
@@ -55,7 +60,17 @@ class Plan:
         }
         return [self.suite.variants[arm][name] for arm, name in used]
 
+    def skipped_notices(self) -> list[Notice]:
+        """Name the variants that a sweep goes on without, for want of a credential."""
+        planned = {cell.variant for cell in self.cells}
+        return [
+            Notice(f"Variant {name} was skipped. {error.cause}", error.remedy)
+            for name, error in self.unready.items()
+            if name not in planned
+        ]
+
     def differs(self, name: str) -> bool:
+        """Return whether a variant is new, or is not the same in both arms."""
         base = self.suite.variants.get("base", {}).get(name)
         return base is None or base.fingerprint != self.suite.variants["head"][name].fingerprint
 
@@ -103,8 +118,8 @@ class Plan:
         )
 
 
-def make_plan(suite: Suite, environ: Mapping[str, str]) -> Plan:
-    """Raises ConfigError for what could never run. A missing credential is only noted."""
+def make_plan(suite: Suite, environ: Mapping[str, str], no_judge: bool = False) -> Plan:
+    """Plan a suite. Raises ConfigError for what could never run, and notes a missing credential."""
     for error in suite.broken.values():
         raise error
     SECRETS.add(*suite.secrets)
@@ -139,12 +154,37 @@ def make_plan(suite: Suite, environ: Mapping[str, str]) -> Plan:
                 plan.cells.append(_cell(plan, task, name, arms_by_task[task.name]))
     if plan.cells:
         require_abilities(suite)
-    plan.notices += [f"Variant {name} was skipped. {why}" for name, why in skipped.items()]
+    if any(cell.paired for cell in plan.cells) and not no_judge:
+        _require_judge_if_gated(plan)
+    plan.untested = [each for name in heads for each in _unmet_changes(plan, name, wanted[name])]
     removed = suite.variants.get("base", {}).keys() - suite.variants["head"].keys()
     plan.notices += [
         f"Variant {name} is removed here, and was not run." for name in sorted(removed)
     ]
     return plan
+
+
+def _require_judge_if_gated(plan: Plan) -> None:
+    """Refuse a gate that names a judge's metric when there is no judge. The default may."""
+    suite = plan.suite
+    named = suite.gate.metrics if "metrics" in suite.gate.model_fields_set else []
+    for metric in named:
+        if metric_named(metric).needs == "judge" and not suite.judge:
+            raise ConfigError(
+                f"`gate.metrics` names {metric}, and this run has no judge to give one.",
+                f"Set a `judge`, or take {metric} out of `gate.metrics` on the base branch.",
+            )
+
+
+def _unmet_changes(plan: Plan, name: str, arms: dict[str, tuple[Arm, ...]]) -> Iterator[Untested]:
+    """Yield a variant whose files under test changed, if no task compares its two arms."""
+    base, head = plan.suite.variants.get("base", {}).get(name), plan.suite.variants["head"][name]
+    if base is None or ARMS in arms.values():
+        return
+    before, after = file_hashes(base), file_hashes(head)
+    if changed := sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
+        why = f"No task that {name} runs has this change in its workspace."
+        yield Untested(what=first_few(changed), why=why, reason="no-task", variant=name)
 
 
 def _tasks_for(plan: Plan, name: str) -> list[Task]:
@@ -160,7 +200,7 @@ def _tasks_for(plan: Plan, name: str) -> list[Task]:
 
 
 def _arms_by_task(plan: Plan, name: str) -> dict[str, tuple[Arm, ...]]:
-    """What is new runs on the head alone: a pull request's own task cannot vouch for it."""
+    """Return the arms to run on each task. A pull request's own task runs on the head alone."""
     base, head = plan.suite.variants.get("base", {}).get(name), plan.suite.variants["head"][name]
     arms: dict[str, tuple[Arm, ...]] = {}
     for task in _tasks_for(plan, name):
@@ -172,7 +212,7 @@ def _arms_by_task(plan: Plan, name: str) -> dict[str, tuple[Arm, ...]]:
 
 
 def _as_met(variant: Variant, task: Task) -> str:
-    """A variant's fingerprint without its files for other workspaces."""
+    """Return a variant's fingerprint without its files for other workspaces."""
     return overlay(variant, task).fingerprint
 
 
@@ -185,8 +225,9 @@ def _is_judged(suite: Suite, task: Task) -> bool:
 
 
 def _is_graded(suite: Suite, task: Task) -> bool:
-    """A sweep runs the others too, for their answers, time and cost. A comparison does not."""
-    return _is_rewarded(task) or _is_judged(suite, task) or "cost" in suite.gate.metrics
+    """Return whether a comparison can use a task. A sweep runs the others too, for their cost."""
+    needs_no_grader = any(metric_named(metric).needs is None for metric in suite.gate.metrics)
+    return _is_rewarded(task) or _is_judged(suite, task) or needs_no_grader
 
 
 def _log_in(plan: Plan, variant: Variant, environ: Mapping[str, str]) -> None:

@@ -10,7 +10,7 @@ from fairtrial.records.trial import Trial, TrialConfig
 
 
 def request_for(run: Run, directory: Path, config: Path | None, *written: Path) -> Request:
-    """The same commits and choices. A head that was never committed is the working tree's."""
+    """Ask for the same commits and choices. A head that was never committed is the working tree."""
     return Request(
         directory=directory,
         config=config or _find(directory, run.selection.config),
@@ -23,7 +23,7 @@ def request_for(run: Run, directory: Path, config: Path | None, *written: Path) 
 
 
 def origin_of(suite: Suite, out: Path, trial: Trial) -> tuple[Task, Variant] | None:
-    """None unless the trial's starting workspace can be made again exactly."""
+    """Return a trial's task and variant, if its starting workspace can be made again exactly."""
     task = next((task for task in suite.tasks if task.name == trial.task), None)
     variant = suite.variants.get(trial.arm, {}).get(trial.variant)
     if not (task and variant and (out / trial.dir / CONFIG).is_file()):
@@ -34,7 +34,7 @@ def origin_of(suite: Suite, out: Path, trial: Trial) -> tuple[Task, Variant] | N
 
 
 def _find(directory: Path, config: str) -> Path | None:
-    """The record holds the config's path from the repository's root, which may lie above."""
+    """Find a config by its path from the repository's root, which may lie above."""
     here = directory.resolve()
     places = (root / config for root in (here, *here.parents) if config)
     return next(filter(Path.exists, places), None)

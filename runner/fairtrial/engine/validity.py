@@ -1,13 +1,14 @@
 """Whether a task can tell good work from none: its solution must pass, and doing nothing fail."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairtrial.config.suite import Task
 from fairtrial.errors import ServiceError
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import counted, one_line
 from fairtrial.records.trial import Trial
 from fairtrial.trials.runner import TrialRunner, builtin_variant
 
@@ -36,9 +37,24 @@ class Finding:
     def faulty(self) -> bool:
         return self.status not in ("valid", "unproven")
 
+    def __str__(self) -> str:
+        return f"{self.task}: {self.status} ({self.reason})"
+
+
+def count_statuses(findings: Sequence[Finding]) -> str:
+    """Return a sentence such as "3 tasks: 2 valid, 1 flaky."."""
+    if not findings:
+        return "No task to check."
+    counts = Counter(finding.status for finding in findings)
+    parts = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+    return f"{counted(len(findings), 'task')}: {parts}."
+
 
 def examine(runner: TrialRunner, task: Task, repeats: int, hasty: bool = False) -> Finding:
-    """A hasty look stops at the first fault, and so may call a flaky task broken or vacuous."""
+    """Run a task's solution and do nothing, `repeats` times each, and say what that shows.
+
+    A hasty look stops at the first fault, and so may call a flaky task broken or vacuous.
+    """
     idle: list[Trial] = []
     solved: list[Trial] = []
     for attempt in range(1, repeats + 1):
@@ -61,7 +77,7 @@ def _trial(runner: TrialRunner, task: Task, agent: str, attempt: int) -> Trial:
 
 
 def _for_solution(task: Task) -> Task:
-    """A script gives no answer, calls no tools and uses no skills, so it is not asked to."""
+    """Drop the expectations that a script cannot meet: an answer, tool calls and skills."""
     if task.expect is None:
         return task
     require = task.expect.require.model_copy(update={"answer": [], "ran": [], "skills": []})

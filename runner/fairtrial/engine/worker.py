@@ -1,4 +1,4 @@
-"""Carries out a plan's orders: the agent's trial, then the judge."""
+"""Carries out the scheduler's requests: the agent's trial, then the judge."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -9,6 +9,7 @@ from pathlib import Path
 from fairtrial.agents import prices
 from fairtrial.engine.planning import Plan
 from fairtrial.errors import FairtrialError
+from fairtrial.once import Once
 from fairtrial.records.folder import save_trial
 from fairtrial.records.trial import Trial
 from fairtrial.trials.boxes import failure_of
@@ -16,9 +17,10 @@ from fairtrial.trials.invocation import tools_for
 from fairtrial.trials.judging import is_for_judging
 from fairtrial.trials.recording import blank_trial, fill_in, write_trial
 from fairtrial.trials.runner import Cancelled, TrialRunner
-from fairtrial.trials.sandboxes import default_jobs, open_sandbox
+from fairtrial.trials.sandboxes import base_images, default_jobs, open_sandbox
+from fairtrial.trials.strategies import Meter
 from fairtrial.trials.try_result import TryResult
-from fairtrial.verdict.design import Order
+from fairtrial.verdict.design import TrialRequest
 
 
 class Worker:
@@ -29,29 +31,43 @@ class Worker:
         self._out = out
         self._runner = runner
         self._cells = {(cell.task, cell.variant): cell for cell in plan.cells}
+        self._images: Once[str, dict[str, str]] = Once()
 
     @property
     def default_jobs(self) -> int:
         return default_jobs(self._plan.suite, self._runner.resources.sandbox) if self._runner else 1
 
-    def perform(self, order: Order) -> Trial:
+    def perform(self, order: TrialRequest, meter: Meter | None = None) -> Trial:
+        """Run one trial, and save its record."""
         task = self._plan.tasks[order.task]
         variant = self._plan.suite.variants[order.arm][order.variant]
         mark = self._cells[order.task, order.variant].fingerprints[order.arm]
-        fields = {"fingerprint": mark, "bet": order.bet}
+        fields: dict[str, object] = {
+            "fingerprint": mark,
+            "bet": order.bet,
+            "replaces": list(order.replaces),
+        }
         if not (unready := self._plan.unready.get(order.variant)):
             assert self._runner
-            return self._runner.run(task, variant, order.arm, order.attempt, None, **fields)
+            sandbox = self._runner.resources.sandbox
+            images = self._images.get(task.name, lambda: base_images(task, sandbox, fetch=True))
+            return self._runner.run(
+                task, variant, order.arm, order.attempt, meter, images=images, **fields
+            )
         trial = blank_trial(task, variant, order.arm, order.attempt).model_copy(update=fields)
         result = TryResult(failure=failure_of(unready))
         fill_in(trial, task, result)
         write_trial(self._out, trial, task, variant, result)
         return trial
 
+    def will_judge(self, trial: Trial) -> bool:
+        """Return whether there is a judge, and this trial is for it."""
+        return bool(self._plan.ready_judge and self._runner and is_for_judging(self._out, trial))
+
     def judge(self, trial: Trial) -> Trial:
-        """The trial with its judgement, if it is to have one."""
+        """Return the trial with its judgement, if it is to have one."""
         ready_judge = self._plan.ready_judge
-        if not (ready_judge and self._runner and is_for_judging(self._out, trial)):
+        if not (ready_judge and self._runner and self.will_judge(trial)):
             return trial
         judged = trial.model_copy(deep=True)
         origin = self._plan.tasks[trial.task], self._plan.suite.variants[trial.arm][trial.variant]
@@ -81,7 +97,7 @@ class Worker:
 def open_worker(
     plan: Plan, out: Path, environ: Mapping[str, str], *, idle: bool
 ) -> Iterator[Worker]:
-    """On the way out, whatever is still running is stopped and removed."""
+    """Open the sandbox unless `idle`. On the way out, stop and remove what still runs."""
     with ExitStack() as stack:
         runner = None
         if plan.ready_variants and not idle:

@@ -5,7 +5,7 @@ import hashlib
 import random
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,14 +14,17 @@ from urllib.parse import quote
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.github.api import Api, ApiError
 from fairtrial.github.event import Event
-from fairtrial.history.store import Change
+from fairtrial.history.store import Change, Read
+
+_Edit = Callable[[Read], Mapping[str, bytes | None]]
+"""A `Change` in which None deletes a file."""
 
 _RACES = 10
 _README = b"""\
 # fairtrial's data
 
-Results of earlier runs, each pull request's ledger, and the charts that comments link to.
-Deleting this branch loses those, and nothing else.
+Results of earlier runs, each pull request's ledger, each month's spending, and the charts that
+comments link to. Deleting this branch loses those, and nothing else.
 """
 
 
@@ -58,6 +61,21 @@ class DataBranch:
                 raise self._failure("read", error) from None
 
     def commit(self, change: Change, message: str) -> None:
+        self._write(change, message)
+
+    def names(self, folder: str) -> list[str]:
+        """Return the names in a folder, or the first 1,000, which is all that GitHub lists."""
+        with self._lock:
+            commit = self._current().commit
+            found = commit and self._api.find(f"contents/{quote(folder)}?ref={commit}")
+        return [entry["name"] for entry in found] if isinstance(found, list) else []
+
+    def remove(self, paths: Iterable[str], message: str) -> None:
+        """Delete those of these files that are there."""
+        wanted = list(paths)
+        self._write(lambda read: {path: None for path in wanted if read(path) is not None}, message)
+
+    def _write(self, change: _Edit, message: str) -> None:
         with self._lock:
             if self._refusal:
                 raise self._refusal
@@ -81,7 +99,7 @@ class DataBranch:
         commit = self._current().commit
         return {name: f"{self._url}/blob/{commit}/{path}?raw=true" for name, path in paths.items()}
 
-    def _commit(self, change: Change, message: str) -> None:
+    def _commit(self, change: _Edit, message: str) -> None:
         for race in range(_RACES):
             tip = self._current()
             if not (files := change(partial(self._read, tip))):
@@ -117,7 +135,7 @@ class DataBranch:
             tip.files[path] = base64.b64decode(found["content"]) if is_file else None
         return tip.files.get(path)
 
-    def _build(self, tip: _Tip, files: Mapping[str, bytes], message: str) -> _Tip:
+    def _build(self, tip: _Tip, files: Mapping[str, bytes | None], message: str) -> _Tip:
         base = {}
         if tip.commit:
             tip.tree = tip.tree or self._api.call("GET", f"git/commits/{tip.commit}")["tree"]["sha"]
@@ -132,8 +150,10 @@ class DataBranch:
         commit = self._api.call("POST", "git/commits", details)["sha"]
         return _Tip(commit, tree, {**tip.files, **files})
 
-    def _entry(self, path: str, data: bytes) -> dict[str, str]:
-        entry = {"path": path, "mode": "100644", "type": "blob"}
+    def _entry(self, path: str, data: bytes | None) -> dict[str, str | None]:
+        entry: dict[str, str | None] = {"path": path, "mode": "100644", "type": "blob"}
+        if data is None:
+            return entry | {"sha": None}
         try:
             return entry | {"content": data.decode()}
         except UnicodeDecodeError:

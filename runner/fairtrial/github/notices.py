@@ -6,6 +6,7 @@ from fairtrial.errors import CredentialError, FairtrialError
 from fairtrial.github.event import HOW_TO_APPROVE, Event
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
+from fairtrial.remedies import worded
 from fairtrial.report.markdown import escape
 
 FORK = (
@@ -23,7 +24,6 @@ _UNFINISHED = (
     "The job was cancelled, timed out or ran out of memory before it had a verdict. "
     "Rerun it to get one."
 )
-_YES = "set the input `uncapped-spend: true`"
 _CODE = re.compile(r"`[\w .:,{}/=-]+`[.,:;]?")
 _WORD = re.compile(rf"{_CODE.pattern}(?!\S)|\S+")
 
@@ -43,7 +43,7 @@ def unposted(verdict: str | None) -> str:
 
 
 def failed(error: FairtrialError) -> str:
-    paragraphs = [sentence(error.cause), sentence(error.fix.replace("pass --yes", _YES))]
+    paragraphs = [sentence(error.cause), sentence(worded(error.remedy, "action"))]
     if isinstance(error, CredentialError):
         paragraphs.append(
             "In a workflow, store the credential as a secret and pass it under `with`, such as "

@@ -1,6 +1,7 @@
 """Puts a job's outcome where people look: the comment, the summary, annotations and outputs."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from fairtrial.github.branch import DataBranch
 from fairtrial.github.comment import Comment, Posted, State
 from fairtrial.github.event import Event, label_names
 from fairtrial.github.inputs import Inputs
+from fairtrial.github.pruning import prune_ledgers
 from fairtrial.github.workflow import SUMMARY_CHARACTERS, Workflow
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.run import Run
@@ -105,6 +107,12 @@ class Publisher:
         if self._comment:
             self._comment.revise(revised)
 
+    def prune_ledgers(self, suite: str) -> None:
+        """Remove old ledgers from the data branch. If that fails, a later job will."""
+        if self._branch and self._inputs.concludes:
+            with suppress(ServiceError):
+                prune_ledgers(self._api, self._branch, suite, self._event.pull_number)
+
     def _status(self, run: Run) -> int:
         """No setting passes a run that left tasks unscored, and a shard has no verdict to fail."""
         fail_on = self._inputs.fail_on if self._inputs.concludes else "never"
@@ -115,7 +123,7 @@ class Publisher:
         return run.exit_status
 
     def _annotate(self, run: Run, status: int) -> None:
-        if status or run.alerts:
+        if status or run.alerts or run.untested:
             self._workflow.annotate("error" if status else "warning", headline(run))
         for alert in run.alerts[:_MOST_ALERTS]:
             self._workflow.annotate(
@@ -145,7 +153,9 @@ class Publisher:
             label = self._inputs.accept_label
             run.notices.append(f"If this drop is intended, add the label {label} to accept it.")
         if self._comment:
-            self._write(render(run, links, template), "done", run.verdict in _NEWS)
+            self._write(
+                render(run, links, template), "done", run.verdict in _NEWS or bool(run.untested)
+            )
         self._summarise(render(run, links, template, SUMMARY_CHARACTERS))
 
     def _write(self, markdown: str, state: State, news: bool) -> None:

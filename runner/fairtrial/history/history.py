@@ -7,13 +7,14 @@ from collections.abc import Mapping
 
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.history.journal import Journal
-from fairtrial.history.ledger import merged
+from fairtrial.history.ledger import encoded, merged
 from fairtrial.history.store import Read, Store
 from fairtrial.history.summary import summarise
 from fairtrial.records.folder import parse_record
 from fairtrial.records.history import Ledger, PastRun
 from fairtrial.records.run import Run
 from fairtrial.records.trial import safe_name
+from fairtrial.remedies import Notice, Remedy
 
 STANDS_ALONE = (
     "The ledger is not kept, so each run stands alone: a rerun pays again and may disagree."
@@ -22,68 +23,75 @@ STANDS_ALONE = (
 
 class History:
     def __init__(self, store: Store, suite: str) -> None:
-        self.notices: list[str] = []
-        self._store = store
-        self._folder = safe_name(suite)
+        self.troubles: list[Notice] = []
+        self.store = store
+        self.folder = safe_name(suite)
+        self.ledger_folder = f"{self.folder}/ledgers"
         self._keeps_ledgers = True
 
+    @property
+    def notices(self) -> list[str]:
+        """The troubles, in the words of the command line."""
+        return [trouble.worded("cli") for trouble in self.troubles]
+
     def recent(self, limit: int | None) -> list[PastRun]:
-        """The last runs, or with None all of them, oldest first."""
+        """Return the last runs, or with None all of them, oldest first."""
         try:
-            return self._journal(self._store.read).recent(limit)
+            return self._journal(self.store.read).recent(limit)
         except ServiceError as error:
-            self._notice(f"Earlier runs are left out. {error}")
+            self._notice(f"Earlier runs are left out. {error.cause}", error.remedy)
             return []
 
     def add(self, run: Run | PastRun) -> None:
-        """A run with no scored trial adds nothing."""
+        """Add a run to the trend, unless it has no scored trial."""
         past = summarise(run) if isinstance(run, Run) else run
         if not past.results:
             return
         try:
-            self._store.commit(
+            self.store.commit(
                 lambda read: self._journal(read).with_run(past), f"Record run {past.id}"
             )
         except ServiceError as error:
-            self._notice(f"This run was not added to the history. {error}")
+            self._notice(f"This run was not added to the history. {error.cause}", error.remedy)
 
     def ledger(self, key: str) -> Ledger:
-        """Every trial and bet of one pull request, whatever the content. All count as reused."""
+        """Return a pull request's trials and bets, whatever the content, marked as reused."""
         try:
-            ledger = self._read_ledger(self._store.read, key) or Ledger()
+            ledger = self._read_ledger(self.store.read, key) or Ledger()
         except ServiceError as error:
-            self._stand_alone(f"{STANDS_ALONE} {error}")
+            self._stand_alone(f"{STANDS_ALONE} {error.cause}", error.remedy)
             return Ledger()
         for trial in ledger.trials:
             trial.reused = True
         return ledger
 
     def save_ledger(self, key: str, ledger: Ledger) -> None:
-        """Adds to what is stored, so `ledger` need hold only the present content."""
+        """Add to what is stored, so `ledger` need hold only the present content."""
 
         def change(read: Read) -> Mapping[str, bytes]:
             stored = self._read_ledger(read, key)
             if stored is None:
                 return {}
-            before = _encoded(stored)
-            after = _encoded(merged(stored, ledger))
-            return {} if after == before else {self._ledger_path(key): after}
+            before = encoded(stored)
+            after = encoded(merged(stored, ledger))
+            return {} if after == before else {self.ledger_path(key): after}
 
         try:
             if self._keeps_ledgers:
-                self._store.commit(change, f"Update the ledger {safe_name(key)}")
+                self.store.commit(change, f"Update the ledger {safe_name(key)}")
         except ServiceError as error:
-            self._stand_alone(f"{STANDS_ALONE} {error}")
+            self._stand_alone(f"{STANDS_ALONE} {error.cause}", error.remedy)
 
     def _journal(self, read: Read) -> Journal:
-        return Journal(read, self._folder, self._skipped)
+        return Journal(read, self.folder, self._skipped)
 
-    def _ledger_path(self, key: str) -> str:
-        return f"{self._folder}/ledgers/{safe_name(key)}.json"
+    def ledger_path(self, key: str) -> str:
+        """Return where a pull request's ledger lies in the store."""
+        return f"{self.ledger_folder}/{safe_name(key)}.json"
 
     def _read_ledger(self, read: Read, key: str) -> Ledger | None:
-        """None if the file must be left alone."""
-        path = self._ledger_path(key)
+        """Return the stored ledger, or None if its file must be left alone."""
+        path = self.ledger_path(key)
         data = read(path)
         try:
             return Ledger() if data is None else parse_record(Ledger, data, path)
@@ -92,17 +100,13 @@ class History:
             self._stand_alone(STANDS_ALONE)
             return None
 
-    def _stand_alone(self, sentence: str) -> None:
+    def _stand_alone(self, sentence: str, fix: str | Remedy = "") -> None:
         self._keeps_ledgers = False
-        self._notice(sentence)
+        self._notice(sentence, fix)
 
     def _skipped(self, error: ConfigError) -> None:
-        self._notice(f"History file {error.cause} It is skipped and left as it is. {error.fix}")
+        self._notice(f"History file {error.cause} It is skipped and left as it is.", error.remedy)
 
-    def _notice(self, sentence: str) -> None:
-        if sentence not in self.notices:
-            self.notices.append(sentence)
-
-
-def _encoded(ledger: Ledger) -> bytes:
-    return ledger.model_dump_json(exclude_none=True).encode() + b"\n"
+    def _notice(self, sentence: str, fix: str | Remedy = "") -> None:
+        if Notice(sentence, fix) not in self.troubles:
+            self.troubles.append(Notice(sentence, fix))

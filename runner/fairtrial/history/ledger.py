@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from itertools import count
 
-from fairtrial.records.base import Arm
+from fairtrial.records.base import Arm, Record
 from fairtrial.records.failure import Failure
 from fairtrial.records.history import Ledger
 from fairtrial.records.trial import Skills, Trial
@@ -17,13 +17,14 @@ KEPT = {
     *("task", "variant", "arm", "attempt", "status", "reward", "score", "timed_out", "usage"),
     *("fingerprint", "bet", "dir", "agent", "agent_version", "provider", "model", "effort"),
     *("billing", "started", "seconds", "total_seconds", "exit_status", "retries", "retry_usage"),
-    *("iterations", "activity", "failure_modes", "expectations"),
+    *("iterations", "activity", "failure_modes", "expectations", "capped"),
+    *("figures", "replaces", "images"),
 }
 """Named one by one, so that a new field of free text stays out until it is added here."""
 
 
 def stripped(trial: Trial) -> Trial:
-    """Without any words of an agent, a check or a judge."""
+    """Return a trial without any words of an agent, a check or a judge."""
     installed, loaded = trial.skills.installed, trial.skills.loaded
     skills = Skills(
         installed=installed,
@@ -45,17 +46,25 @@ def stripped(trial: Trial) -> Trial:
         **{name: getattr(trial, name) for name in KEPT},
         error=trial.error and Failure.of(trial.error.cause, ""),
         skills=skills,
+        load_failures=[each.model_copy(update={"detail": ""}) for each in trial.load_failures],
         judgements=judgements,
     )
 
 
 def merged(stored: Ledger, ours: Ledger) -> Ledger:
-    """Everything in both, each once. Ours take new numbers where another run took theirs."""
+    """Return everything in both, each once. Ours take new numbers where another run took theirs."""
     book = _Book(stored)
     bets = {bet.number: book.add_bet(bet) for bet in sorted(ours.bets, key=lambda b: b.number)}
     for trial in map(stripped, ours.trials):
         book.add_trial(trial, bets.get(trial.bet) if trial.bet else None)
-    return Ledger(trials=list(book.trials.values()), bets=list(book.bets.values()))
+    return Ledger(
+        trials=list(book.trials.values()), bets=list(book.bets.values()), charges=stored.charges
+    )
+
+
+def encoded(record: Record) -> bytes:
+    """Return a file of the history as it is stored."""
+    return record.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
 class _Book:

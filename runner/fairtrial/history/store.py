@@ -7,6 +7,7 @@ from typing import Protocol
 
 from fairtrial.errors import ServiceError
 from fairtrial.records.folder import write_atomically
+from fairtrial.remedies import Remedy
 
 Read = Callable[[str], bytes | None]
 Change = Callable[[Read], Mapping[str, bytes]]
@@ -51,5 +52,5 @@ class FolderStore:
     def _failure(self, verb: str, error: OSError) -> ServiceError:
         return ServiceError(
             f"Cannot {verb} the history in {self.path}: {error.strerror}.",
-            f"Give --history a folder that you may {verb}.",
+            Remedy.USABLE_HISTORY,
         )

@@ -15,12 +15,12 @@ from fairtrial.config.source import Source
 from fairtrial.config.suite import Task
 from fairtrial.config.tasks import under_rules
 from fairtrial.engine.validity import Finding
+from fairtrial.engine.workbench import Workbench
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files
 from fairtrial.guards.text import one_line
 from fairtrial.onboarding.commits import Commit, prompt_warnings
 from fairtrial.onboarding.ecosystems import Ecosystem
-from fairtrial.onboarding.workbench import Workbench
 from fairtrial.repo.trees import Tree, join
 
 DOCKERFILE = "Dockerfile"

@@ -26,12 +26,16 @@ class PastResult(Record):
     dimensions: dict[str, float] = Field(default_factory=dict)
     """Means, from 0 to 1."""
     cost_usd: float | None = None
-    """This and the next three are means per trial."""
+    """This and the next four are means per trial."""
+    uncached_usd: float | None = None
+    """The cost as it is compared: without the provider's prompt cache."""
     spent_usd: float | None = None
     """With the judge and any retries."""
     tokens: float | None = None
     seconds: float | None = None
     failure_modes: dict[str, int] = Field(default_factory=dict)
+    figures: dict[str, list[float]] = Field(default_factory=dict)
+    """Each attempt's value of the metrics that have no field here."""
 
 
 class PastRun(Record):
@@ -49,3 +53,12 @@ class Ledger(Record):
     schema_version: int = Field(default=SCHEMA, alias="schema")
     trials: list[Trial] = Field(default_factory=list)
     bets: list[Bet] = Field(default_factory=list)
+    charges: dict[str, float] | None = None
+    """Dollars, by the id of the process that spent them. None until a longer budget is set."""
+
+    def spent(self) -> dict[str, float]:
+        """Return the charges, or for a ledger that has none, the known cost of its trials."""
+        if self.charges is not None:
+            return self.charges
+        usd = sum(trial.spent_usd or 0 for trial in self.trials)
+        return {"earlier": round(usd, 6)} if usd else {}

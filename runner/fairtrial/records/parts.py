@@ -23,3 +23,9 @@ class LoadFailure(Record):
     @property
     def key(self) -> str:
         return part_key(self.kind, self.name)
+
+    @property
+    def title(self) -> str:
+        """Such as "MCP server search"."""
+        nouns = {"mcp": "MCP server", "settings": "settings file"}
+        return f"{nouns.get(self.kind, self.kind)} {self.name}"

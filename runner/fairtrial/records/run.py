@@ -1,17 +1,37 @@
 """A whole run: report.json."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fairtrial.errors import REGRESSION_EXIT, CredentialError, ServiceError
+from fairtrial.guards.text import counted
 from fairtrial.records.base import SCHEMA, Arm, Billing, Record
 from fairtrial.records.history import PastRun
 from fairtrial.records.parts import LoadFailure
+from fairtrial.records.plan import RunPlan
 from fairtrial.records.trial import Trial
 from fairtrial.records.usage import known_sum
 from fairtrial.records.verdict import Bet, Conclusion, Gate
+from fairtrial.remedies import Front, Notice
+
+StopReason = Literal[
+    "interrupted",
+    "killed",
+    "error",
+    "trials",
+    "minutes",
+    "usd",
+    "usd_per_pull_request",
+    "usd_per_month",
+]
+"""How a run was cut short, or the key of the budget that stopped it."""
+_STOPS: dict[StopReason | None, str] = {
+    "interrupted": "The run was interrupted.",
+    "killed": "The run was killed before it finished.",
+    "error": "The run was ended by an error.",
+}
 
 
 class TaskInfo(Record):
@@ -57,9 +77,22 @@ class VariantInfo(Record):
 class Budget(Record):
     trials: int | None = None
     usd: float | None = None
+    minutes: float | None = None
     usd_per_pull_request: float | None = None
     usd_per_month: float | None = None
-    minutes: float | None = None
+
+    def spent(self, key: StopReason) -> str:
+        """Return the sentence that says that one of these budgets is used up."""
+        amount = getattr(self, key) or 0
+        if key == "trials":
+            return f"The budget of {counted(amount, 'trial')} was spent."
+        if key == "minutes":
+            return f"The budget of {amount:g} minutes was spent."
+        scope = {
+            "usd_per_pull_request": " for this pull request",
+            "usd_per_month": " for this month",
+        }
+        return f"The budget of ${amount:g}{scope.get(key, '')} was spent."
 
 
 class Selection(Record):
@@ -78,6 +111,8 @@ class Selection(Record):
 
 
 class Run(Conclusion):
+    """A run's plan, trials and bets, with the conclusion that `verdict.saved.decide` drew."""
+
     schema_version: int = Field(default=SCHEMA, alias="schema")
     id: str
     version: str = ""
@@ -100,10 +135,17 @@ class Run(Conclusion):
     missing_shards: list[int] = Field(default_factory=list)
     gate: Gate = Field(default_factory=Gate)
     budget: Budget = Field(default_factory=Budget)
+    charges: dict[str, float] = Field(default_factory=dict)
+    """The dollars counted against the budget, estimates included, by each process's id."""
+    front: Front = "cli"
+    """How the run was started, so that its reports give advice that works there."""
+    plan: RunPlan | None = None
+    """None for an import, for merged sweeps, and for a run of the first release."""
     planned: int = 0
     """Trials that the run set out to do, confirmation pairs included."""
     stopped: str | None = None
     """Why it ended early, as a sentence."""
+    stop_reason: StopReason | None = None
     out_of_trials: bool = False
     accepted: bool = False
     """Whether a regression was accepted as intended, so that it fails nothing."""
@@ -121,9 +163,36 @@ class Run(Conclusion):
     bets: list[Bet] = Field(default_factory=list)
     trials: list[Trial] = Field(default_factory=list)
 
+    @model_validator(mode="after")
+    def _explain_an_older_stop(self) -> Self:
+        """The first release stored no `stop_reason`, and called a run that was cut incomplete."""
+        if self.stopped and not self.stop_reason and self.verdict == "incomplete":
+            self.stop_reason = "interrupted"
+        return self
+
     def adopt(self, conclusion: Conclusion) -> None:
+        """Take over a conclusion's fields."""
         for name, value in conclusion:
             setattr(self, name, value)
+
+    def stop(self, reason: StopReason) -> None:
+        """Note why the run ended early."""
+        self.stop_reason, self.stopped = reason, _STOPS.get(reason) or self.budget.spent(reason)
+
+    def tell(self, *notices: Notice) -> None:
+        """Add notices, each once, in the words of the front that started the run."""
+        sentences = (notice.worded(self.front) for notice in notices)
+        self.notices = list(dict.fromkeys([*self.notices, *sentences]))
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether something other than a budget ended it."""
+        return self.stop_reason in _STOPS
+
+    @property
+    def watched(self) -> list[str]:
+        """The patterns and paths in which a change is compared, over all variants."""
+        return list(dict.fromkeys(path for variant in self.variants for path in variant.watched))
 
     @property
     def spent_usd(self) -> float | None:
@@ -132,6 +201,7 @@ class Run(Conclusion):
 
     @property
     def exit_status(self) -> int:
+        """What the command line exits with: 0, 5 for a regression, 3 or 4 if incomplete."""
         if self.verdict == "regressed" and not self.accepted:
             return REGRESSION_EXIT
         if self.verdict != "incomplete":

@@ -6,12 +6,13 @@ from datetime import datetime
 from statistics import fmean
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from fairtrial.files import fingerprint
 from fairtrial.records.base import SCHEMA, Arm, Billing, Record
 from fairtrial.records.failure import Failure
 from fairtrial.records.judgement import Guidance, Judgement
+from fairtrial.records.metrics import cost_without_cache
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.trace import Activity
 from fairtrial.records.usage import Usage, known_sum
@@ -45,6 +46,8 @@ class Trial(Record):
     """Every key of a Harbor reward file, as written."""
     score: float | None = None
     """That of `judgement`."""
+    figures: dict[str, float] = Field(default_factory=dict)
+    """The values of the metrics that have no field of their own."""
     error: Failure | None = None
     timed_out: bool = False
     reused: bool = False
@@ -56,6 +59,10 @@ class Trial(Record):
     """Of everything that can affect this trial."""
     bet: int | None = None
     """The number of the one bet that this trial is part of."""
+    replaces: list[int] = Field(default_factory=list)
+    """Earlier attempts in this arm that showed nothing, and that this one was run in place of."""
+    images: dict[str, str] = Field(default_factory=dict)
+    """The id that each image named by its task had."""
     agent: str = ""
     agent_version: str | None = None
     provider: str | None = None
@@ -81,6 +88,8 @@ class Trial(Record):
     """Sentences on what a reader should know, such as an edit to a test that was undone."""
     expectations: list[Expectation] = Field(default_factory=list)
     check_tail: str = ""
+    stderr_tail: str = ""
+    """The end of the agent's stderr, if the agent broke down."""
     judgements: list[Judgement] = Field(default_factory=list)
     """Oldest first."""
     imported_from: str | None = None
@@ -101,6 +110,18 @@ class Trial(Record):
         """The known cost of the agent, its abandoned tries and the judges."""
         parts = [self.usage, self.retry_usage, *(each.usage for each in self.judgements)]
         return known_sum(part.cost_usd for part in parts if part)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def compared_cost_usd(self) -> float | None:
+        """The agent's cost as the verdict compares it: without the provider's prompt cache."""
+        return cost_without_cache(self.usage)
+
+    @property
+    def broke_down(self) -> bool:
+        """Whether the agent timed out or exited with an error, and earned no reward."""
+        ended_badly = self.timed_out or bool(self.exit_status and not self.capped)
+        return ended_badly and not self.reward
 
     def add_judgement(self, judgement: Judgement) -> None:
         self.judgements.append(judgement)

@@ -1,10 +1,11 @@
 """What the trials of a run, taken together, show."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from fairtrial.records.base import Arm, Record
+from fairtrial.records.metrics import GATEABLE
 
 Verdict = Literal[
     "regressed",
@@ -15,7 +16,10 @@ Verdict = Literal[
     "measured",
     "incomplete",
 ]
-Metric = Literal["reward", "score", "cost"]
+if TYPE_CHECKING:
+    Metric = str
+else:
+    Metric = Literal[GATEABLE]
 Direction = Literal["drop", "gain"]
 
 
@@ -68,7 +72,7 @@ class Finding(Record):
     task: str
     variant: str
     metric: str
-    """`reward`, `score`, `cost`, `tokens`, `seconds`, or `dimension:NAME`."""
+    """A name from `records.metrics`, or `dimension:NAME`."""
     base: float | None = None
     head: float | None = None
     base_n: int = 0
@@ -87,6 +91,16 @@ class Gap(Record):
     arm: Arm
 
 
+class Untested(Record):
+    """Something that a comparison could not have seen get worse."""
+
+    what: str
+    why: str
+    """As a sentence."""
+    reason: Literal["base-fails", "no-figures", "no-gate", "no-task", "not-loaded"] = "no-task"
+    variant: str = ""
+
+
 class Conclusion(Record):
     verdict: Verdict = "measured"
     alerts: list[Finding] = Field(default_factory=list)
@@ -96,6 +110,7 @@ class Conclusion(Record):
     changes: list[Finding] = Field(default_factory=list)
     """In dimensions, tokens, cost and duration. They fail nothing."""
     gaps: list[Gap] = Field(default_factory=list)
+    untested: list[Untested] = Field(default_factory=list)
     wealth: float | None = None
     """The evidence for a drop. The alarm is at 1 / false_alarm_rate."""
     trials_to_settle: int | None = None

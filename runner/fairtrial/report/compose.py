@@ -7,6 +7,7 @@ from fairtrial.report.charts.content import Chart, TaskChart
 from fairtrial.report.document import Block, Code, Links, Listing, Paragraph, Picture, Section
 from fairtrial.report.results import Results
 from fairtrial.report.sections import advice, caveats, comparison, findings, judging, setup
+from fairtrial.report.sections.findings import grounds
 from fairtrial.report.sections.heading import heading
 from fairtrial.report.sections.sweep import sweep
 
@@ -28,7 +29,11 @@ def first_screen(results: Results, links: Links) -> list[Section]:
         tables = sweep(results)
     found = [*findings.alerts(results), findings.findings(results)]
     problems = [caveats.problems(run)]
-    lead = [*problems, *found] if run.verdict == "incomplete" else [*found, *problems]
+    lead = (
+        [*problems, *found]
+        if run.verdict == "incomplete" or not grounds(run)
+        else [*found, *problems]
+    )
     return [heading(results, links), *lead, *tables, caveats.notes(results)]
 
 

@@ -92,12 +92,15 @@ class Results:
         both = before & {line.subject for line in trend.lines if now in line.points}
         return Trend(trend.runs, [line for line in trend.lines if line.subject in both])
 
+    def samples_behind(self, finding: Finding) -> list[Sample]:
+        """Return the samples of a finding's task and variant, in both arms."""
+        keys = [(finding.task, label, arm) for label in self.labels for arm in _ARMS]
+        samples = (self.samples[key] for key in keys if key in self.samples)
+        return [sample for sample in samples if sample.variant == finding.variant]
+
     def explanation(self, finding: Finding) -> Explanation:
         """From the finding's own trials, so that many findings cost no more than one pass."""
-        keys = [(finding.task, label, arm) for label in self.labels for arm in _ARMS]
-        trials = [
-            trial for key in keys if key in self.samples for trial in self.samples[key].trials
-        ]
+        trials = [trial for sample in self.samples_behind(finding) for trial in sample.trials]
         return explain(self.run.model_copy(update={"trials": trials}), finding)
 
     def definition(self, variant: str, arm: Arm = "head") -> VariantInfo:

@@ -1,13 +1,15 @@
 """A run's trials, grouped so that only like is compared with like."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from fairtrial.records.base import Arm
 from fairtrial.records.judgement import Judgement
+from fairtrial.records.metrics import DIMENSION, metric_named
 from fairtrial.records.run import Run
+from fairtrial.records.table import Series, standing
 from fairtrial.records.trial import Trial
 from fairtrial.report.spread import Spread
 from fairtrial.report.units import model_name
@@ -27,18 +29,21 @@ class Sample:
     trials: list[Trial] = field(default_factory=list)
 
     @cached_property
+    def series(self) -> Series:
+        return Series(self.trials)
+
+    @property
     def scored(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.status == "scored"]
+        return self.series.scored
 
-    @cached_property
-    def scale(self) -> Scale:
-        """The commonest. Scores on any other are left out."""
-        scales = Counter(_scale(trial) for trial in self.scored if trial.score is not None)
-        return scales.most_common(1)[0][0] if scales else None
-
-    @cached_property
+    @property
     def judged(self) -> list[Trial]:
-        return [t for t in self.scored if t.score is not None and _scale(t) == self.scale]
+        return self.series.judged
+
+    @property
+    def scale(self) -> Scale:
+        """That of the scores that count."""
+        return self.judgements[0].scale if self.judgements else None
 
     @cached_property
     def judgements(self) -> list[Judgement]:
@@ -46,21 +51,17 @@ class Sample:
 
     @cached_property
     def reward(self) -> Spread:
-        return Spread.of((trial.reward for trial in self.scored), rewards=True)
+        return self.measured("reward")
 
     @cached_property
     def score(self) -> Spread:
-        return Spread.of(trial.score for trial in self.judged)
+        return self.measured("score")
 
     @cached_property
     def dimensions(self) -> dict[str, Spread]:
         """From 0 to 1, over attempts."""
-        values = defaultdict(list)
-        for judgement in self.judgements:
-            for dimension in judgement.dimensions:
-                if dimension.scores and dimension.max:
-                    values[dimension.name].append(dimension.normalised)
-        return {name: Spread.of(each) for name, each in values.items()}
+        spreads = {name: self.measured(DIMENSION + name) for name in self.series.dimensions}
+        return {name: spread for name, spread in spreads.items() if spread}
 
     @cached_property
     def cost(self) -> float | None:
@@ -75,16 +76,12 @@ class Sample:
         return known.mean if known else None
 
     def measured(self, metric: str) -> Spread:
-        return self.score if metric == "score" else self.reward
+        return Spread.of(self.series.figures(metric), rewards=metric_named(metric).counts_passes)
 
     def change_from(self, other: "Sample", metric: str) -> float | None:
         mine, theirs = self.measured(metric), other.measured(metric)
-        comparable = metric != "score" or self.scale == other.scale
+        comparable = metric_named(metric).needs != "judge" or self.scale == other.scale
         return mine.mean - theirs.mean if mine and theirs and comparable else None
-
-
-def _scale(trial: Trial) -> Scale:
-    return trial.judgement.scale if trial.judgement else None
 
 
 def samples_of(run: Run) -> dict[tuple[str, str, Arm], Sample]:
@@ -93,7 +90,7 @@ def samples_of(run: Run) -> dict[tuple[str, str, Arm], Sample]:
         if trial.status == "scored":
             models[trial.variant, trial.arm].add((trial.model, trial.effort))
     samples: dict[tuple[str, str, Arm], Sample] = {}
-    for trial in sorted(run.trials, key=lambda trial: trial.key):
+    for trial in sorted(standing(run.trials), key=lambda trial: trial.key):
         label = trial.variant
         if len(models[trial.variant, trial.arm]) > 1:
             label += f" ({model_name(trial.model, trial.effort) or 'default model'})"

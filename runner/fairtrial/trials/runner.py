@@ -11,6 +11,8 @@ from typing import Self
 from fairtrial.agents.base import Login, Settings
 from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.errors import FairtrialError
+from fairtrial.guards.redaction import SECRETS
+from fairtrial.guards.text import last_lines
 from fairtrial.once import Once
 from fairtrial.records.base import Arm
 from fairtrial.records.failure import Failure
@@ -23,6 +25,7 @@ from fairtrial.trials.recording import blank_trial, fill_in, write_trial
 from fairtrial.trials.strategies import Meter
 from fairtrial.trials.try_result import TryResult
 
+STDERR_LINES = 6
 FIRST_PAUSE = 0.5
 """Seconds before the first retry. Each later pause is four times as long."""
 
@@ -95,6 +98,9 @@ class TrialRunner:
             result = self._try(task, variant, meter)
         result.failure = result.failure or self._broken(task, variant, result)
         fill_in(trial, task, result)
+        if trial.broke_down and result.work.outcomes:
+            stderr = SECRETS.data(result.work.outcomes[-1].stderr).decode(errors="replace")
+            trial.stderr_tail = "\n".join(last_lines(stderr, STDERR_LINES))
         trial.retries = len(abandoned)
         trial.retry_usage = Usage.total(abandoned) if abandoned else None
         trial.total_seconds = round(time.monotonic() - began, 3)

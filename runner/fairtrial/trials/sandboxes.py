@@ -6,10 +6,10 @@ from pkgutil import resolve_name
 from typing import Protocol
 
 from fairtrial.agents.registry import find
-from fairtrial.config.suite import Suite
+from fairtrial.config.suite import Suite, Task
 from fairtrial.errors import ConfigError
 from fairtrial.guards.limits import MB
-from fairtrial.sandbox.base import Abilities, Sandbox
+from fairtrial.sandbox.base import Abilities, ImageSpec, Sandbox
 
 TASK_MEMORY = 1024 * MB
 """Allowed for a task's own tools, where it states no limit."""
@@ -62,8 +62,20 @@ def open_sandbox(suite: Suite, environ: Mapping[str, str]) -> Iterator[Sandbox]:
         yield sandbox
 
 
+def base_images(task: Task, sandbox: Sandbox, *, fetch: bool) -> dict[str, str]:
+    """Return the id that each image named by a task has now."""
+    environment = task.environment
+    spec = ImageSpec(
+        base=environment.image,
+        context=environment.context,
+        dockerfile=environment.dockerfile,
+        build_seconds=environment.build_seconds,
+    )
+    return sandbox.base_images(spec, fetch=fetch)
+
+
 def default_jobs(suite: Suite, sandbox: Sandbox) -> int:
-    """As many trials at once as the engine's memory holds."""
+    """Return as many trials at once as the engine's memory holds."""
     _, memory = sandbox.capacity()
     agents = {variant.settings.agent for arm in suite.variants.values() for variant in arm.values()}
     usual = TASK_MEMORY + max((find(agent).memory for agent in agents), default=0)

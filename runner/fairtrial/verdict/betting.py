@@ -8,10 +8,10 @@ So a stake on the difference, and one on a win at 4 for 1, are both fair at best
 from math import log
 from typing import NamedTuple
 
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Bet
 from fairtrial.verdict.belief import Chances
-from fairtrial.verdict.metrics import figure, merit
 
 MOST_AT_STAKE = 0.95
 OUTRIGHT_CAUTION = 0.5
@@ -56,5 +56,6 @@ def is_fair(bet: Bet) -> bool:
 
 
 def _passed(bet: Bet, trial: Trial | None, missing: bool) -> bool:
-    value = figure(trial, bet.metric) if trial else None
-    return missing if value is None else merit(bet.metric, value) > bet.cut
+    metric = metric_named(bet.metric)
+    value = metric.of(trial) if trial else None
+    return missing if value is None else metric.merit(value) > bet.cut

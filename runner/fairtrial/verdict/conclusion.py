@@ -1,12 +1,11 @@
-"""From the evidence to a verdict."""
+"""From the evidence to a verdict. Nothing else decides one."""
 
-from collections import Counter
 from collections.abc import Iterable
 from math import ceil
 
 from fairtrial.guards.text import counted
-from fairtrial.records.verdict import Conclusion, Direction, Finding, Gap, Verdict
-from fairtrial.verdict import findings
+from fairtrial.records.verdict import Conclusion, Direction, Finding, Untested, Verdict
+from fairtrial.verdict import coverage, findings
 from fairtrial.verdict.betting import best_stakes
 from fairtrial.verdict.design import ARMS
 from fairtrial.verdict.evidence import Evidence
@@ -15,28 +14,30 @@ from fairtrial.verdict.suspicion import Question
 from fairtrial.verdict.tally import Tally
 from fairtrial.verdict.wealth import Wealth
 
-MOST_ERRORS = 1 / 5
 NAMING_CHANCE = 0.75
 """How likely a task must be to have changed, to be named beside the one that won most."""
 LEAST_GROWTH = 0.05
 
 
-def conclusion(evidence: Evidence, shards_missing: bool = False) -> Conclusion:
+def conclusion(
+    evidence: Evidence, shards_missing: bool = False, cut_short: bool = False
+) -> Conclusion:
+    """Return the verdict, with the findings that it rests on."""
     design, tallies = evidence.design, list(evidence.tallies.values())
     if design.kind == "sweep":
         found = Conclusion(alerts=[f for t in tallies for f in findings.advisories(t, design)])
     elif design.adaptive:
         found = _by_betting(evidence)
     else:
-        found = Conclusion(
-            alerts=_by_threshold(evidence, "drop"), improvements=_by_threshold(evidence, "gain")
-        )
+        found = _by_threshold(evidence)
     paired = [tally for tally in tallies if tally.cell.paired]
     found.changes = [f for tally in paired for f in findings.changes(tally, design.gate.min_drop)]
     found.drift = [each for tally in paired for each in findings.drift(tally)]
-    found.gaps = [gap for tally in tallies for gap in _gaps(tally)]
-    found.verdict = _verdict(evidence, found, shards_missing or _is_incomplete(evidence, found))
-    if found.verdict == "inconclusive":
+    found.gaps = coverage.gaps(evidence)
+    found.untested = _untested(evidence, found)
+    incomplete = shards_missing or cut_short or bool(coverage.spoiled_trials(evidence))
+    found.verdict = _verdict(evidence, found, incomplete)
+    if found.verdict == "inconclusive" and (found.suspects or found.gaps):
         found.trials_to_settle = _trials_to_settle(evidence)
     if found.verdict == "no-regression-found":
         found.could_have_missed = _could_have_missed(paired, design.gate.min_drop)
@@ -49,13 +50,23 @@ def _verdict(evidence: Evidence, found: Conclusion, incomplete: bool) -> Verdict
         return "regressed"
     if incomplete:
         return "incomplete"
-    if design.kind == "comparison" and not design.cells:
+    if design.kind == "comparison" and not (design.cells or found.untested):
         return "unaffected"
-    if not any(tally.metrics for tally in evidence.tallies.values()):
+    if not (found.untested or any(tally.metrics for tally in evidence.tallies.values())):
         return "measured"
-    if found.suspects or found.gaps:
+    if found.suspects or found.gaps or found.untested:
         return "inconclusive"
     return "improved" if found.improvements else "no-regression-found"
+
+
+def _untested(evidence: Evidence, found: Conclusion) -> list[Untested]:
+    """A confirmed gain shows that a variant was tested, although its base fails."""
+    improved = {finding.variant for finding in found.improvements}
+    return [
+        spot.untested
+        for spot in coverage.blind_spots(evidence)
+        if not (spot.untested.reason == "base-fails" and spot.untested.variant in improved)
+    ]
 
 
 def _by_betting(evidence: Evidence) -> Conclusion:
@@ -72,7 +83,7 @@ def _by_betting(evidence: Evidence) -> Conclusion:
 
 
 def _named(evidence: Evidence, direction: Direction, wealth: Wealth) -> list[Question]:
-    """The tasks that carry a confirmed change. Which they are is an estimate."""
+    """Return the tasks that carry a confirmed change. Which they are is an estimate."""
     if not wealth.confirmed:
         return []
     suspicion = evidence.suspicions[direction]
@@ -98,9 +109,19 @@ def _ran_in_both_arms(question: Question) -> bool:
     return all(question.tally.figures(question.metric, arm) for arm in ARMS)
 
 
-def _by_threshold(evidence: Evidence, direction: Direction) -> list[Finding]:
+def _by_threshold(evidence: Evidence) -> Conclusion:
+    drops, gains = _large(evidence, "drop"), _large(evidence, "gain")
+    unsure = [q for q in [*drops, *gains] if findings.may_be_the_cache(q.tally, q.metric)]
+    return Conclusion(
+        alerts=_described(each for each in drops if each not in unsure),
+        improvements=_described(each for each in gains if each not in unsure),
+        suspects=_described(each for each in drops if each in unsure),
+    )
+
+
+def _large(evidence: Evidence, direction: Direction) -> list[Question]:
     suspicion = evidence.suspicions[direction]
-    return _described(filter(suspicion.is_large, suspicion.questions.values()))
+    return list(filter(suspicion.is_large, suspicion.questions.values()))
 
 
 def _described(questions: Iterable[Question]) -> list[Finding]:
@@ -108,30 +129,8 @@ def _described(questions: Iterable[Question]) -> list[Finding]:
     return sorted(described, key=lambda each: (each.task, each.variant, each.metric))
 
 
-def _gaps(tally: Tally) -> list[Gap]:
-    return [
-        Gap(task=tally.cell.task, variant=tally.cell.variant, arm=arm)
-        for arm in tally.cell.fingerprints
-        if not tally.has_score(arm)
-        and (arm == "head" or tally.trials(arm) or not tally.base_is_recalled)
-    ]
-
-
-def _is_incomplete(evidence: Evidence, found: Conclusion) -> bool:
-    """By errors. A gap that the budget left makes a comparison inconclusive instead."""
-    if any(evidence.tallies[gap.task, gap.variant].trials(gap.arm) for gap in found.gaps):
-        return True
-    scored = [
-        tally.is_scored(trial)
-        for tally in evidence.tallies.values()
-        for slot, trial in tally.ended.items()
-        if tally.is_done(slot) or tally.owed(slot[0])
-    ]
-    return scored.count(False) > MOST_ERRORS * len(scored)
-
-
 def _trials_to_settle(evidence: Evidence) -> int:
-    """The rest of the screening, and the pairs that the likeliest suspect needs if it is real."""
+    """Count the rest of the screening, and the pairs that the likeliest suspect would need."""
     owed = sum(tally.owed(arm) for tally in evidence.tallies.values() for arm in ARMS)
     beliefs = [each.belief for each in evidence.suspicions["drop"].suspects if each.belief]
     if not beliefs:
@@ -153,8 +152,6 @@ def _could_have_missed(tallies: list[Tally], min_drop: float) -> str:
     rewards = (tally.recalled("reward") + tally.figures("reward", "base") for tally in checked)
     if failing := sum(bool(values) and mean(values) < 0.5 for values in rewards):
         sentences.append(f"The base mostly fails {counted(failing, 'task')}, where no drop shows.")
-    unmeasured = Counter(m for t in tallies for m in t.metrics if not t.figures(m, "head"))
-    sentences += [f"The {m} is unknown on {counted(n, 'task')}." for m, n in unmeasured.items()]
     if any(metric != "reward" for tally in tallies for metric in tally.metrics):
         sentences.append(
             f"Changes under {min_drop:.2f}, or within the spread between attempts, go unseen."

@@ -6,7 +6,9 @@ from typing import Literal
 
 from fairtrial.records.base import Arm
 from fairtrial.records.history import PastRun
-from fairtrial.records.verdict import Gate
+from fairtrial.records.metrics import metric_named
+from fairtrial.records.run import VariantInfo
+from fairtrial.records.verdict import Gate, Untested
 
 ARMS: tuple[Arm, Arm] = ("base", "head")
 TRIALS_PER_CELL = 6
@@ -35,6 +37,12 @@ class Cell:
         """The fingerprint of a bet on this cell."""
         return "|".join(self.fingerprints.get(arm, "") for arm in ARMS)
 
+    def can_have(self, metric: str) -> bool:
+        """Return whether this cell's trials are graded in the way that a metric needs."""
+        return {"check": self.rewarded, "judge": self.judged, None: True}[
+            metric_named(metric).needs
+        ]
+
 
 @dataclass(frozen=True)
 class Design:
@@ -50,6 +58,9 @@ class Design:
     screen_only: bool = False
     """For a shard, which leaves the confirming to the job that merges."""
     jobs: int = 1
+    variants: Sequence[VariantInfo] = ()
+    untested: Sequence[Untested] = ()
+    """What is known beforehand that no trial can test."""
 
     @property
     def adaptive(self) -> bool:
@@ -63,7 +74,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Order:
+class TrialRequest:
     """A trial to run."""
 
     task: str
@@ -71,10 +82,11 @@ class Order:
     arm: Arm
     attempt: int
     bet: int | None = None
+    replaces: tuple[int, ...] = ()
 
 
 def default_trials(cells: Sequence[Cell], attempts: int) -> int:
-    """Six a cell and at least 24; more if `attempts` would leave no room for three more pairs."""
+    """Return six a cell and at least 24, or more if `attempts` leaves no room for three pairs."""
     usual = max(FEWEST_TRIALS, TRIALS_PER_CELL * len(cells))
     screen = attempts * sum(len(cell.fingerprints) for cell in cells)
     return usual if screen + 6 <= usual else screen + max(12, 4 * len(cells))

@@ -18,7 +18,14 @@ DIRECTIONS: tuple[Direction, Direction] = ("drop", "gain")
 class Evidence:
     """Trials and bets count only while their fingerprints are those of a cell."""
 
-    def __init__(self, design: Design, trials: Iterable[Trial], bets: Iterable[Bet]) -> None:
+    def __init__(
+        self,
+        design: Design,
+        trials: Iterable[Trial],
+        bets: Iterable[Bet],
+        fresh: Iterable[Trial] = (),
+    ) -> None:
+        """`trials` are those of earlier runs. `fresh` ones belong to this run, and have ended."""
         self.design = design
         self.tallies = _tallies(design)
         self.suspicions = {
@@ -30,7 +37,9 @@ class Evidence:
         self.last_number = 0
         self._contents = {cell.content for cell in design.cells}
         for trial in trials:
-            self._inherit(trial)
+            self._take(trial, inherited=True)
+        for trial in fresh:
+            self._take(trial, inherited=False)
         for bet in sorted({bet.number: bet for bet in bets}.values(), key=lambda bet: bet.number):
             self.place(bet.model_copy())
         self.reconsider(self.tallies.values())
@@ -54,14 +63,14 @@ class Evidence:
         for wealth in self.wealths.values():
             wealth.settle()
 
-    def _inherit(self, trial: Trial) -> None:
+    def _take(self, trial: Trial, inherited: bool) -> None:
         self.last_number = max(self.last_number, trial.bet or 0)
         tally = self.tallies.get((trial.task, trial.variant))
         if tally is None or tally.cell.fingerprints.get(trial.arm) != trial.fingerprint:
             return
         held = tally.ended.get((trial.arm, trial.attempt))
         if held is None or _standing(trial) >= _standing(held):
-            tally.add(trial, inherited=True)
+            tally.add(trial, inherited)
 
 
 def _standing(trial: Trial) -> tuple[bool, bool]:

@@ -1,25 +1,27 @@
 """Differences between two sets of figures, put into words."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from fairtrial.records.base import Arm
+from fairtrial.records.metrics import ROUNDING, metric_named
 from fairtrial.records.verdict import Finding, Metric
 from fairtrial.verdict.design import Design
-from fairtrial.verdict.metrics import ROUNDING, mean, pass_or_fail
+from fairtrial.verdict.metrics import mean, pass_or_fail
 from fairtrial.verdict.tally import Tally
 
-RELATIVE = ("cost", "tokens", "seconds")
 LEAST_SECONDS = 1
 USED_TO_PASS = 0.75
 
-Figures = dict[str, list[float]]
-
 
 def finding(
-    tally: Tally, metric: str, base: Sequence[float], head: Sequence[float], where: str = "on base"
+    tally: Tally,
+    metric: str,
+    base: Sequence[float],
+    head: Sequence[float],
+    where: str = "on base",
+    when: str = "here",
 ) -> Finding:
-    counts = metric == "reward" and pass_or_fail([*base, *head])
+    """Describe a difference between two sets of figures. `where` says where `base` is from."""
+    counts = metric_named(metric).counts_passes and pass_or_fail([*base, *head])
     return Finding(
         task=tally.cell.task,
         variant=tally.cell.variant,
@@ -28,12 +30,12 @@ def finding(
         head=mean(head),
         base_n=len(base),
         head_n=len(head),
-        evidence=f"{_words(metric, base, counts)} {where}, {_words(metric, head, counts)} here",
+        evidence=f"{_words(metric, base, counts)} {where}, {_words(metric, head, counts)} {when}",
     )
 
 
 def between_arms(tally: Tally, metric: Metric) -> Finding:
-    """Against history, and saying so, where the base has not run."""
+    """Compare the arms, or the head with history where the base has not run."""
     base, head = tally.figures(metric, "base"), tally.figures(metric, "head")
     if base:
         return finding(tally, metric, base, head)
@@ -41,63 +43,50 @@ def between_arms(tally: Tally, metric: Metric) -> Finding:
 
 
 def changes(tally: Tally, min_drop: float) -> Iterator[Finding]:
-    """In what the gate does not look at, in either direction."""
-    base, head = _figures(tally, "base"), _figures(tally, "head")
-    if len({trial.provider for trial in tally.ended.values() if trial.status == "scored"}) > 1:
-        head.pop("tokens", None)
-    for metric, values in head.items():
-        if metric in base and metric not in tally.metrics:
-            before = mean(base[metric])
-            least = min_drop * before if metric in RELATIVE else min_drop
-            if metric == "seconds" and not _clearly_apart(base[metric], values):
-                continue
-            if _reaches(abs(mean(values) - before), least):
-                yield finding(tally, metric, base[metric], values)
+    """Yield the differences, in either direction, in what the gate does not look at."""
+    providers = {trial.provider for trial in tally.ended.values() if trial.status == "scored"}
+    for metric in tally.series("head").metrics():
+        spec = metric_named(metric)
+        base, head = tally.figures(metric, "base"), tally.figures(metric, "head")
+        if not base or metric in tally.metrics or (spec.within_provider and len(providers) > 1):
+            continue
+        if spec.varies_with_load and not _clearly_apart(base, head):
+            continue
+        least = min_drop * mean(base) if spec.is_amount else min_drop
+        if _reaches(abs(mean(head) - mean(base)), least) and not may_be_the_cache(tally, metric):
+            yield finding(tally, metric, base, head)
+
+
+def may_be_the_cache(tally: Tally, metric: Metric) -> bool:
+    """Return whether the dearer arm may only have paid to warm the provider's prompt cache."""
+    base, head = tally.figures(metric, "base"), tally.figures(metric, "head")
+    if not (base and head):
+        return False
+    return tally.went_first_alone(metric, "head" if mean(head) > mean(base) else "base")
 
 
 def drift(tally: Tally) -> Iterator[Finding]:
-    """A task that used to pass, and that base and head now both fail."""
+    """Yield a task that used to pass, and that base and head now both fail."""
     past = tally.recalled("reward")
     base, head = tally.figures("reward", "base"), tally.figures("reward", "head")
     if past and base and head and mean(past) >= USED_TO_PASS and not any(base + head):
-        found = finding(tally, "reward", past, base + head, "in earlier runs")
-        found.evidence = found.evidence.removesuffix("here") + "now on base and head together"
-        yield found
+        now = "now on base and head together"
+        yield finding(tally, "reward", past, base + head, "in earlier runs", now)
 
 
 def advisories(tally: Tally, design: Design) -> Iterator[Finding]:
-    """A sweep's drops against the baseline, or else the last run that had this task."""
+    """Yield a sweep's drops against the baseline, or else the last run that had this task."""
     if not tally.past:
         return
-    earlier = tally.past[-1]
-    before: Figures = {"reward": earlier.rewards}
-    if earlier.judge == tally.judge:
-        before["score"] = earlier.scores
-        for name, value in earlier.dimensions.items():
-            before[f"dimension:{name}"] = [value] * max(len(earlier.scores), 1)
+    earlier, series = tally.past[-1], tally.series("head")
     where = "in the baseline" if design.baseline else "in the previous run"
-    for metric, now in _figures(tally, "head").items():
-        if before.get(metric) and _reaches(mean(before[metric]) - mean(now), design.gate.min_drop):
-            found = finding(tally, metric, before[metric], now, where)
-            yield found.model_copy(update={"advisory": True})
-
-
-def _figures(tally: Tally, arm: Arm) -> Figures:
-    figures: Figures = defaultdict(list)
-    for trial in tally.trials(arm):
-        dimensions = trial.judgement.dimensions if trial.judgement else []
-        values = {
-            "reward": trial.reward,
-            "score": trial.score,
-            **{f"dimension:{each.name}": each.normalised for each in dimensions if each.scores},
-            "cost": trial.usage.cost_usd,
-            "tokens": trial.usage.tokens,
-            "seconds": trial.seconds,
-        }
-        for metric, value in values.items():
-            if value is not None and trial.status == "scored":
-                figures[metric].append(value)
-    return figures
+    for metric in series.metrics():
+        spec = metric_named(metric)
+        if spec.is_amount or (spec.needs == "judge" and earlier.judge != series.judge):
+            continue
+        before, now = spec.of_past(earlier), series.figures(metric)
+        if before and _reaches(mean(before) - mean(now), design.gate.min_drop):
+            yield finding(tally, metric, before, now, where).model_copy(update={"advisory": True})
 
 
 def _clearly_apart(one: Sequence[float], other: Sequence[float]) -> bool:
@@ -113,5 +102,4 @@ def _reaches(change: float, least: float) -> bool:
 def _words(metric: str, values: Sequence[float], counts: bool) -> str:
     if counts:
         return f"{sum(values):.0f}/{len(values)}"
-    forms = {"cost": "${:.4f}", "tokens": "{:,.0f}", "seconds": "{:,.1f} s"}
-    return f"{forms.get(metric, '{:.2f}').format(mean(values))} (n={len(values)})"
+    return f"{metric_named(metric).exact.format(mean(values))} (n={len(values)})"

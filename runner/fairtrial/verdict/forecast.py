@@ -12,6 +12,7 @@ from fairtrial.verdict import policy
 from fairtrial.verdict.design import ARMS, Design
 from fairtrial.verdict.evidence import Evidence
 from fairtrial.verdict.metrics import mean
+from fairtrial.verdict.scheduler import Scheduler
 from fairtrial.verdict.tally import Tally
 
 FOLLOW_UPS = {False: 0.7, True: 0.35}
@@ -31,10 +32,21 @@ class Forecast:
     expected_usd: float | None
     most_usd: float | None
     warnings: list[str]
+    screening_trials: int = 0
+    """Those that give every task its attempts, whatever the budget."""
+    screening_usd: float | None = None
+    usd_is_assumed: bool = False
+    """Whether the costs come from an assumption, for want of earlier trials."""
 
 
 def forecast(design: Design, trials: Iterable[Trial] = (), bets: Iterable[Bet] = ()) -> Forecast:
-    evidence = Evidence(design, trials, bets)
+    """Estimate a run that starts from these trials and bets."""
+    return forecast_for(Scheduler(design, trials, bets).evidence, {})
+
+
+def forecast_for(evidence: Evidence, assumed_usd: Mapping[str, float]) -> Forecast:
+    """Estimate a run. `assumed_usd` is a trial's cost by variant, for when none is known."""
+    design = evidence.design
     owed = _owed(evidence)
     screen = sum(owed.values())
     confirming = design.adaptive and not design.screen_only
@@ -56,7 +68,12 @@ def forecast(design: Design, trials: Iterable[Trial] = (), bets: Iterable[Bet] =
         )
 
     seconds = totals(lambda tally: _typical(tally, lambda t: t.seconds, lambda r: r.seconds))
-    usd = totals(lambda tally: _typical(tally, lambda t: t.spent_usd, lambda r: r.spent_usd))
+    costs = {tally: _typical(tally, lambda t: t.spent_usd, lambda r: r.spent_usd) for tally in owed}
+    is_assumed = bool(assumed_usd) and all(cost is None for cost in costs.values())
+    if is_assumed:
+        costs = {tally: assumed_usd.get(tally.cell.variant) for tally in owed}
+    usd = totals(costs.get)
+    known = [cost for cost in costs.values() if cost is not None]
     workers = max(min(design.jobs, screen or len(ARMS)), 1)
     return Forecast(
         expected_trials=expected,
@@ -66,6 +83,9 @@ def forecast(design: Design, trials: Iterable[Trial] = (), bets: Iterable[Bet] =
         expected_usd=usd[0],
         most_usd=usd[1],
         warnings=[*_budget_warning(evidence, screen, bool(extra)), *_baseline_warning(evidence)],
+        screening_trials=screen,
+        screening_usd=screen * mean(known) if known else None,
+        usd_is_assumed=is_assumed,
     )
 
 

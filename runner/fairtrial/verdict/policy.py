@@ -6,6 +6,7 @@ from math import log
 from fairtrial.records.verdict import Direction
 from fairtrial.verdict.betting import Stakes
 from fairtrial.verdict.evidence import DIRECTIONS, Evidence
+from fairtrial.verdict.findings import may_be_the_cache
 from fairtrial.verdict.suspicion import Question, Suspicion
 from fairtrial.verdict.tally import Tally
 
@@ -26,6 +27,18 @@ def next_suspect(evidence: Evidence) -> tuple[Direction, Question] | None:
         if rivals := _rivals(evidence.suspicions[direction]):
             question = None if _may_be_enough(evidence, direction) else _pick(rivals)
             return (direction, question) if question else None
+    return None
+
+
+def cache_to_rule_out(evidence: Evidence) -> Tally | None:
+    """Return a cell whose change in cost, under the plain rule, needs a second pair to count."""
+    for suspicion in evidence.suspicions.values():
+        for question in filter(suspicion.is_large, suspicion.questions.values()):
+            tally, metric = question.tally, question.metric
+            if may_be_the_cache(tally, metric) and not (
+                tally.under_way or tally.keeps_failing(metric)
+            ):
+                return tally
     return None
 
 

@@ -1,31 +1,65 @@
-"""The evidence in a saved run, which holds trials and bets but no cells."""
+"""The verdict of a `Run`, from nothing but what the run stores."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from dataclasses import replace
 
 from fairtrial.records.base import Arm
+from fairtrial.records.history import PastRun
+from fairtrial.records.plan import PlannedCell, RunPlan
 from fairtrial.records.run import Run
+from fairtrial.records.table import judge_key, usual_judge
 from fairtrial.records.trial import Trial
-from fairtrial.records.verdict import Bet
+from fairtrial.records.verdict import Bet, Conclusion
+from fairtrial.verdict.conclusion import conclusion
 from fairtrial.verdict.design import ARMS, Cell, Design
 from fairtrial.verdict.evidence import Evidence
-from fairtrial.verdict.metrics import judge_key, mean
+from fairtrial.verdict.metrics import mean
 from fairtrial.verdict.tally import Tally
 
 
+def decide(run: Run) -> None:
+    """Give a run its verdict. Running, resuming, merging, judging again and importing end here."""
+    run.adopt(conclude(run))
+
+
+def conclude(run: Run) -> Conclusion:
+    """Return what a run's plan, trials and bets show."""
+    never_started = bool(run.stopped) and all(trial.error for trial in run.trials)
+    cut_short = run.was_cut_short or never_started
+    return conclusion(saved_evidence(run), bool(run.missing_shards), cut_short)
+
+
+def stored_plan(design: Design) -> RunPlan:
+    """Return what a run must store of its design, so that its verdict can be drawn again."""
+    tallies = Evidence(design, (), ()).tallies.values()
+    cells = sorted(design.cells, key=lambda cell: (cell.task, cell.variant))
+    return RunPlan(
+        cells=[PlannedCell(**vars(cell)) for cell in cells],
+        attempts=design.attempts,
+        guides=[result for tally in tallies for result in tally.guides()],
+        untested=list(design.untested),
+    )
+
+
 def saved_evidence(run: Run) -> Evidence:
+    """Rebuild the evidence from a run's records."""
     groups: dict[tuple[str, str], list[Trial]] = defaultdict(list)
     for trial in run.trials:
         groups[trial.task, trial.variant].append(trial)
+    plan = run.plan or RunPlan()
+    guides = PastRun(id="guides", time=run.started, results=plan.guides)
     design = Design(
         kind=run.kind,
-        cells=_cells(run, groups),
+        cells=_cells(run, plan, groups),
         gate=run.gate,
-        attempts=1,
+        attempts=plan.attempts,
         max_trials=0,
-        past=run.trend,
+        past=[guides] if run.plan else run.trend,
         baseline=run.baseline,
+        variants=run.variants,
+        untested=plan.untested,
     )
-    rejudged = any(len(trial.judgements) > 1 for trial in run.trials)
+    rejudged = any(not each.error for trial in run.trials for each in trial.judgements[:-1])
     evidence = Evidence(design, (), ())
     for key, trials in groups.items():
         for trial in _on_one_scale(trials):
@@ -38,7 +72,7 @@ def saved_evidence(run: Run) -> Evidence:
 
 
 def _for_new_scores(bet: Bet, tally: Tally) -> Bet:
-    """Another judge needs another cut. Like the first, it comes from earlier trials alone."""
+    """Give a bet the cut that another judge needs. It too comes from earlier trials alone."""
 
     def is_earlier(trial: Trial) -> bool:
         """A later bet can hold a lower attempt, which an error had left free."""
@@ -53,7 +87,17 @@ def _for_new_scores(bet: Bet, tally: Tally) -> Bet:
     return bet.model_copy(update={"cut": cut, "confirms": []})
 
 
-def _cells(run: Run, groups: dict[tuple[str, str], list[Trial]]) -> list[Cell]:
+def _cells(run: Run, plan: RunPlan, groups: dict[tuple[str, str], list[Trial]]) -> list[Cell]:
+    """Return the planned cells, and those that only the trials tell of, as after a merge."""
+    cells = {(cell.task, cell.variant): cell for cell in _cells_of_trials(run, groups)}
+    for planned in plan.cells:
+        seen = cells.get((planned.task, planned.variant))
+        judged = planned.judged or bool(seen and seen.judged)  # A judge may have come later.
+        cells[planned.task, planned.variant] = replace(Cell(**dict(planned)), judged=judged)
+    return [cells[key] for key in sorted(cells)]
+
+
+def _cells_of_trials(run: Run, groups: dict[tuple[str, str], list[Trial]]) -> list[Cell]:
     arms: dict[tuple[str, str], dict[Arm, str]] = defaultdict(dict)
     for gap in run.gaps:
         arms[gap.task, gap.variant][gap.arm] = ""
@@ -83,9 +127,8 @@ def _cells(run: Run, groups: dict[tuple[str, str], list[Trial]]) -> list[Cell]:
 
 
 def _on_one_scale(trials: list[Trial]) -> list[Trial]:
-    """Without the scores of any judge but the one that scored most of them."""
-    judges = Counter(key for trial in trials if (key := judge_key(trial)))
-    usual = max(judges, key=judges.__getitem__, default=None)
+    """Return a cell's trials without the scores that do not count."""
+    usual = usual_judge(trials)
     return [
         trial
         if judge_key(trial) in (None, usual)

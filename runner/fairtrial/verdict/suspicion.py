@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import exp, expm1, log, log1p
 
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.verdict import Direction, Metric
 from fairtrial.verdict.belief import Belief, Count, about_levels, about_rates
 from fairtrial.verdict.betting import best_stakes
-from fairtrial.verdict.metrics import least_change, mean, merit, pass_or_fail
+from fairtrial.verdict.metrics import mean, pass_or_fail
 from fairtrial.verdict.tally import Tally
 
 SUSPECT_RATIO: dict[Direction, float] = {"drop": 1.7, "gain": 7}
@@ -69,7 +70,7 @@ class Suspicion:
                 insort(self.ranked, question, key=self._rank)
 
     def is_large(self, question: Question) -> bool:
-        return question.change >= least_change(question.metric, self._min_drop)
+        return question.change >= metric_named(question.metric).least_change(self._min_drop)
 
     def chance(self, question: Question) -> float:
         """That this one changed, given that any did: only then do the stakes matter."""
@@ -85,22 +86,28 @@ class Suspicion:
     def _rank(self, question: Question) -> tuple[bool, float, str, str, Metric]:
         """A failing check goes before the low score or the high cost that comes with it."""
         cell, metric = question.tally.cell, question.metric
-        return metric != "reward", -self.suspects[question], cell.task, cell.variant, metric
+        return (
+            not metric_named(metric).counts_passes,
+            -self.suspects[question],
+            cell.task,
+            cell.variant,
+            metric,
+        )
 
     def _reconsider(self, question: Question) -> None:
         tally, metric, gain = question.tally, question.metric, self.direction == "gain"
-        past = tally.recalled(metric)
+        spec, past = metric_named(metric), tally.recalled(metric)
         base, head = tally.figures(metric, "base"), tally.figures(metric, "head")
         sign = -1 if gain else 1
         # Two fresh figures outrank history, so that drift is not chased to the budget's end.
-        high = [sign * merit(metric, value) for value in (base if len(base) > 1 else past + base)]
-        low = [sign * merit(metric, value) for value in head]
+        high = [sign * spec.merit(value) for value in (base if len(base) > 1 else past + base)]
+        low = [sign * spec.merit(value) for value in head]
         question.change = mean(high) - mean(low) if high and low else 0
-        if metric == "reward" and pass_or_fail(past + base + head):
+        if spec.counts_passes and pass_or_fail(past + base + head):
             counts = (Count.of(values, 0 if gain else 1) for values in (past, base, head))
             question.belief = about_rates(*counts, gain)
         elif high and low:
-            belief = about_levels(high, low, least_change(metric, self._min_drop))
+            belief = about_levels(high, low, spec.least_change(self._min_drop))
             question.belief = belief._replace(cut=sign * belief.cut)
         else:
             question.belief = None

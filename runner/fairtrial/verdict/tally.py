@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 from fairtrial.records.base import Arm
 from fairtrial.records.history import PastResult
+from fairtrial.records.metrics import metric_named
+from fairtrial.records.table import Series, judge_key
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Bet, Metric
-from fairtrial.verdict.design import ARMS, Cell, Design, Order
-from fairtrial.verdict.metrics import figure, judge_key, past_figures
+from fairtrial.verdict.design import ARMS, Cell, Design, TrialRequest
+from fairtrial.verdict.metrics import mean
 
 MOST_RECALLED = 10
 """Earlier results that guide a cell. More would make a belief slow to notice drift."""
 ERRORS_IN_A_ROW = 2
+RUNS_TO_BELIEVE_FAILURE = 2
+"""One earlier run in which the base failed may only have met an outage."""
 
 Slot = tuple[Arm, int]
 
@@ -27,45 +31,82 @@ class Tally:
         """Ended before this run began."""
         self.reserved: set[Slot] = set()
         """Promised to a bet, perhaps one on other content."""
+        self.doubted: set[Slot] = set()
+        """Inherited trials that kept an earlier run from a verdict, and are to be run again."""
+        self.trusts_history = True
         self.judge: str | None = None
-        measurable = {"reward": cell.rewarded, "score": cell.judged, "cost": True}
         compared = design.gate.metrics if cell.paired and design.kind == "comparison" else []
-        self.metrics = [metric for metric in dict.fromkeys(compared) if measurable[metric]]
+        self.metrics = [metric for metric in dict.fromkeys(compared) if cell.can_have(metric)]
         self._attempts = design.attempts
+        self._min_drop = design.gate.min_drop
+        self._replaced: set[Slot] = set()
         base = cell.variant_fingerprints.get("base")
         self._guides = [
             result for result in past if design.adaptive and result.variant_fingerprint == base
         ]
 
     def add(self, trial: Trial, inherited: bool = False) -> None:
+        """Take in a trial that has ended."""
         slot = trial.arm, trial.attempt
         self.ended[slot] = trial
         self.under_way.discard(slot)
+        self.doubted.discard(slot)
         (self.inherited.add if inherited else self.inherited.discard)(slot)
+        self._replaced.update((trial.arm, attempt) for attempt in trial.replaces)
         self.judge = judge_key(trial) or self.judge
 
     def trials(self, arm: Arm) -> list[Trial]:
-        return [trial for slot, trial in sorted(self.ended.items()) if slot[0] == arm]
+        """Return an arm's trials, without those that another was run in place of."""
+        slots = sorted(slot for slot in self.ended if slot[0] == arm)
+        return [self.ended[slot] for slot in slots if slot not in self._replaced]
+
+    def series(self, arm: Arm) -> Series:
+        return Series(self.trials(arm))
 
     def figures(self, metric: Metric, arm: Arm) -> list[float]:
-        values = (figure(trial, metric) for trial in self.trials(arm))
-        return [value for value in values if value is not None]
+        """Return an arm's figures. Each arm's first is left out if a cold cache may be in it."""
+        spec = metric_named(metric)
+        values = [value for trial in self.trials(arm) if (value := spec.of(trial)) is not None]
+        if self._depends_on_cache(metric) and self._is_repeated(metric):
+            return values[1:]
+        return values
+
+    def went_first_alone(self, metric: Metric, arm: Arm) -> bool:
+        """Return whether an arm's figure may be high only because it warmed the prompt cache."""
+        if not self._depends_on_cache(metric) or self._is_repeated(metric):
+            return False
+        starts = [(trial.started, trial.arm) for trial in self.ended.values() if trial.started]
+        return bool(starts) and min(starts)[1] == arm
+
+    def guides(self) -> list[PastResult]:
+        """Return the earlier results that the verdict can depend on, oldest first."""
+        wanted = {id(result) for result in [*self._guides[-MOST_RECALLED:], *self.past[-1:]]}
+        return [result for result in self.past if id(result) in wanted]
 
     def recalled(self, metric: Metric) -> list[float]:
-        """The base's figures in earlier runs. They guide, and are never evidence."""
-        return [
-            value
-            for result in self._guides
-            if metric != "score" or self.judge in (None, result.judge)
-            for value in past_figures(result, metric)
-        ][-MOST_RECALLED:]
+        """Return the base's figures in earlier runs. They guide, and are never evidence.
+
+        Earlier failures are forgotten once the base does well, since they were an outage.
+        """
+        values = [value for run in self._recalled_runs(metric) for value in run][-MOST_RECALLED:]
+        if self._at_worst(metric, values) and self.can_worsen(metric, self.figures(metric, "base")):
+            return []
+        return values
+
+    def can_worsen(self, metric: Metric, values: Sequence[float]) -> bool:
+        """Return whether these figures are good enough for a drop from them to show."""
+        return bool(values) and metric_named(metric).can_worsen(mean(values), self._min_drop)
 
     def is_scored(self, trial: Trial) -> bool:
-        """Whether it has a figure that the verdict can rest on."""
-        if self.metrics and all(figure(trial, metric) is None for metric in self.metrics):
+        """Return whether a trial has a figure that the verdict can rest on."""
+        if self.metrics and len(self.lacking(trial)) == len(self.metrics):
             return False
         only_judged = self.cell.judged and not self.cell.rewarded
         return trial.status == "scored" and not (only_judged and trial.score is None)
+
+    def lacking(self, trial: Trial) -> list[Metric]:
+        """Return the gated metrics that a trial has no figure for."""
+        return [metric for metric in self.metrics if metric_named(metric).of(trial) is None]
 
     def has_score(self, arm: Arm) -> bool:
         return any(self.is_scored(trial) for trial in self.trials(arm))
@@ -73,58 +114,118 @@ class Tally:
     @property
     def base_is_recalled(self) -> bool:
         """Whether history stands in for the base's screening."""
-        return bool(self._guides and self.metrics) and all(
-            len(self.recalled(metric)) >= self._attempts for metric in self.metrics
+        if not (self.trusts_history and self._guides and self.metrics):
+            return False
+        return all(
+            len(self.recalled(metric)) >= self._attempts and not self._may_be_an_outage(metric)
+            for metric in self.metrics
         )
 
     def owed(self, arm: Arm) -> int:
-        """Screening trials yet to start. An error is made up for by the next run, not this one."""
-        if arm not in self.cell.fingerprints or (arm == "base" and self.base_is_recalled):
+        """Count the screening trials yet to start. An error is made up for by the next run."""
+        if arm not in self.cell.fingerprints:
             return 0
-        started = self.under_way | {slot for slot in self.ended if self.is_done(slot)}
-        return max(self._attempts - sum(slot[0] == arm for slot in started), 0)
+        under_way = sum(slot[0] == arm for slot in self.under_way)
+        doubted = any(slot[0] == arm for slot in self.doubted - self._replaced)
+        least = int(doubted and not under_way)
+        if arm == "base" and self.base_is_recalled:
+            return least
+        done = sum(
+            slot[0] == arm and self.is_done(slot) for slot in self.ended.keys() - self.under_way
+        )
+        return max(self._attempts - done - under_way, least)
 
     def is_done(self, slot: Slot) -> bool:
-        """Whether it ended, other than as an earlier run's error."""
-        trial = self.ended.get(slot)
-        return trial is not None and (slot not in self.inherited or self.is_scored(trial))
+        """Return whether a trial has ended and stands, and is not to be run again."""
+        return slot in self.ended and slot not in self._replaced and not self._is_stale(slot)
 
-    def order(self, arm: Arm, attempt: int, bet: int | None = None) -> Order:
-        return Order(self.cell.task, self.cell.variant, arm, attempt, bet)
+    def order(self, arm: Arm, attempt: int, bet: int | None = None) -> TrialRequest:
+        """Ask for a trial, in place of the arm's stale ones whose numbers cannot be used again."""
+        stale = {
+            slot[1]
+            for slot in self.inherited - self._replaced - self.under_way
+            if slot[0] == arm and self._is_stale(slot) and self._is_taken(slot)
+        }
+        if overwritten := self.ended.get((arm, attempt)):
+            stale = set(overwritten.replaces)
+        return TrialRequest(
+            self.cell.task, self.cell.variant, arm, attempt, bet, tuple(sorted(stale))
+        )
 
     def next_attempt(self, arm: Arm) -> int:
-        """The first that is free, or that holds an earlier run's error outside any bet."""
+        """Return the first number that is free, or holds an earlier error outside any bet."""
         attempt = 1
         while self._is_taken((arm, attempt)):
             attempt += 1
         return attempt
 
     def in_bet(self, bet: Bet, arm: Arm) -> Trial | None:
-        """A trial counts only for the bet that it was started for."""
+        """Return the trial that was started for a bet. No other counts for it."""
         trial = self.ended.get((arm, bet.attempt(arm)))
         return trial if trial and trial.bet == bet.number else None
 
     def unfinished(self, bet: Bet) -> list[Arm]:
-        """The arms whose trial was interrupted, or failed in an earlier run for outside reasons."""
+        """Return the arms whose trial was interrupted, or failed earlier for outside reasons."""
         return [arm for arm in ARMS if self._is_open((arm, bet.attempt(arm)))]
 
     def keeps_failing(self, metric: Metric) -> bool:
-        """Whether more trials would probably give no figure either."""
+        """Return whether more trials would probably give no figure either."""
         for arm in ARMS:
             fresh = [t for t in self.trials(arm) if (arm, t.attempt) not in self.inherited]
-            missing = [figure(trial, metric) is None for trial in fresh[-ERRORS_IN_A_ROW:]]
+            missing = [metric in self.lacking(trial) for trial in fresh[-ERRORS_IN_A_ROW:]]
             if any(trial.error and trial.error.fatal for trial in fresh):
                 return True
             if sum(missing) == ERRORS_IN_A_ROW:
                 return True
         return False
 
+    def _recalled_runs(self, metric: Metric) -> list[list[float]]:
+        spec = metric_named(metric)
+        return [
+            values
+            for result in self._guides[-MOST_RECALLED:]
+            if spec.needs != "judge" or self.judge in (None, result.judge)
+            if (values := spec.of_past(result))
+        ]
+
+    def _at_worst(self, metric: Metric, values: Sequence[float]) -> bool:
+        return bool(values) and not self.can_worsen(metric, [max(values)])
+
+    def _may_be_an_outage(self, metric: Metric) -> bool:
+        """Return whether the head fails, and only one earlier run says that the base does too."""
+        return (
+            len(self._recalled_runs(metric)) < RUNS_TO_BELIEVE_FAILURE
+            and self._at_worst(metric, self.recalled(metric))
+            and self._at_worst(metric, self.figures(metric, "head"))
+        )
+
+    def _depends_on_cache(self, metric: Metric) -> bool:
+        depends = metric_named(metric).depends_on_cache
+        return depends is not None and any(
+            depends(trial) for trial in self.ended.values() if trial.usage.cost_usd
+        )
+
+    def _is_repeated(self, metric: Metric) -> bool:
+        return all(len(self.series(arm).figures(metric)) > 1 for arm in ARMS)
+
+    def _is_stale(self, slot: Slot) -> bool:
+        if slot not in self.inherited:
+            return False
+        return slot in self.doubted or not self.is_scored(self.ended[slot])
+
     def _is_open(self, slot: Slot) -> bool:
         if slot not in self.ended:
             return True
         error = self.ended[slot].error
-        outside = error is not None and (error.retryable or error.fatal or error.cause == "build")
-        return outside and slot in self.inherited
+        if error is None or slot not in self.inherited or slot in self._replaced:
+            return False
+        return error.retryable or error.fatal or error.cause in ("build", "budget")
 
     def _is_taken(self, slot: Slot) -> bool:
-        return slot in self.under_way or slot in self.reserved or self.is_done(slot)
+        if slot in self.under_way or slot in self.reserved or slot in self._replaced:
+            return True
+        trial = self.ended.get(slot)
+        if trial is None:
+            return False
+        has_result = trial.reward is not None or trial.score is not None
+        return has_result or not self._is_stale(slot)

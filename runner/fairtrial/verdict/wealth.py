@@ -10,9 +10,9 @@ from collections.abc import Set
 from copy import copy
 from math import exp, log
 
+from fairtrial.records.metrics import ROUNDING
 from fairtrial.records.verdict import Bet, Gate
 from fairtrial.verdict.betting import payoff
-from fairtrial.verdict.metrics import ROUNDING
 from fairtrial.verdict.suspicion import Question, Suspicion
 
 LARGEST_LOG = 700

@@ -3,32 +3,41 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from fairtrial.guards.text import counted, one_line
+from fairtrial.guards.text import both_ends, counted, one_line
 from fairtrial.records.run import Run
+from fairtrial.records.table import standing
 from fairtrial.records.trial import Trial
-from fairtrial.report.document import Bullets, Code, Section, Strong, Text, names
+from fairtrial.remedies import Front
+from fairtrial.report.document import Block, Bullets, Code, Section, Strong, Text, names
 from fairtrial.report.results import Results
+from fairtrial.report.sections import untested
+from fairtrial.report.sections.findings import how_to_go_on
 
 MOST_EDITS = 12
 
 
 def problems(run: Run) -> Section:
-    items: list[Text] = []
+    """Return what failed, was not tested or was cut short, with what to do about it."""
+    trials = standing(run.trials)
+    items = untested.items(run)
     if run.stopped:
-        items.append([Strong("Stopped early."), " ", run.stopped])
+        advice = "" if run.trials_to_settle or run.verdict == "regressed" else how_to_go_on(run)
+        items.append([Strong("Stopped early."), f" {run.stopped} {advice}".rstrip()])
     if run.missing_shards:
         missing = ", ".join(map(str, run.missing_shards))
         items.append([Strong(f"Missing shards: {missing}."), " Run them, then merge again."])
-    items += [*_errors(run.trials), *_gaps(run)]
-    for error, trials in _grouped(run.trials, _judge_error).items():
-        count = counted(len(trials), "trial")
+    items += [*_errors(trials, run.front), *_gaps(run)]
+    for error, group in _grouped(trials, _judge_error).items():
+        count = counted(len(group), "trial")
         items.append([Strong(f"The judge gave no score to {count}."), " ", one_line(error)])
-    return Section("problems", [Bullets(items, limit=8, warning=True)] if items else [])
+    blocks: list[Block] = [Bullets(items, limit=8, warning=True)] if items else []
+    return Section("problems", [*blocks, *untested.evidence(run)])
 
 
 def notes(results: Results) -> Section:
     run = results.run
-    items: list[Text] = [*_scope(run), *run.notices, *_trial_notes(run.trials)]
+    items: list[Text] = [*untested.watched(run), *_scope(run), *run.notices]
+    items += _trial_notes(standing(run.trials))
     off_scale = sum(
         sum(trial.score is not None for trial in sample.scored) - len(sample.judged)
         for sample in results.samples.values()
@@ -41,12 +50,14 @@ def notes(results: Results) -> Section:
     return Section("notes", [Bullets(items, limit=20)] if items else [])
 
 
-def _errors(trials: list[Trial]) -> list[Text]:
+def _errors(trials: list[Trial], front: Front) -> list[Text]:
     items: list[Text] = []
     for group in _grouped(trials, _kind_of_error).values():
         if error := group[0].error:
             title = Strong(f"{counted(len(group), 'trial')} not scored ({error.cause})")
-            items.append([title, ": ", _where(group), ". ", _sentence(error.detail), error.remedy])
+            items.append(
+                [title, ": ", _where(group), ". ", _sentence(error.detail), error.remedy_for(front)]
+            )
     return items
 
 
@@ -55,16 +66,14 @@ def _kind_of_error(trial: Trial) -> list[str]:
 
 
 def _sentence(detail: str) -> str:
-    """Keeps the start and the end, where a build's or a crash's output has its point."""
-    words = " ".join(detail.split()).rstrip(".")
-    if len(words) > 600:
-        words = f"{words[:200]} … {words[-400:]}"
+    """Keep the start and the end, where a build's or a crash's output has its point."""
+    words = both_ends(" ".join(detail.split()).rstrip("."), 700, " … ")
     return f"{words}. " if words else ""
 
 
 def _gaps(run: Run) -> list[Text]:
     """Those that no error accounts for."""
-    failed = {trial.key[:3] for trial in run.trials if trial.error}
+    failed = {trial.key[:3] for trial in standing(run.trials) if trial.error}
     tasks = defaultdict(list)
     for gap in run.gaps:
         if (gap.task, gap.variant, gap.arm) not in failed:

@@ -1,12 +1,13 @@
 """Alerts with their evidence and explanation, and the lesser findings."""
 
-import re
 from dataclasses import replace
 
 from fairtrial.advice.explain import Explanation
-from fairtrial.guards.text import counted, one_line
+from fairtrial.guards.text import counted, last_lines, one_line
+from fairtrial.records.metrics import ROUNDING, metric_named
 from fairtrial.records.run import Run
 from fairtrial.records.verdict import Finding
+from fairtrial.remedies import Remedy
 from fairtrial.report import units
 from fairtrial.report.document import (
     Block,
@@ -57,20 +58,38 @@ def statement(results: Results, finding: Finding, strong: bool = True) -> Text:
         what += [" with ", Code(finding.variant)]
     if finding.metric != "reward":
         what.append(f", {units.metric_name(finding.metric)}{_tendency(results.run, finding)}")
+    if finding.metric == "cost" and _was_cached(results, finding):
+        what.append(" (as if nothing were cached)")
     base, head = (units.measure(finding.metric, value) for value in (finding.base, finding.head))
     evidence = finding.evidence.rstrip(".") or f"{base} before, {head} here"
-    verb = "passed " if re.match(r"\d+/\d", evidence) else ""
+    verb = "passed " if _counts_passes(results, finding) else ""
     advisory = " Advisory: it fails nothing." if finding.advisory else ""
     return [Strong(what) if strong else what, f": {verb}{evidence}.{advisory}"]
 
 
+def _counts_passes(results: Results, finding: Finding) -> bool:
+    """Return whether a finding's evidence is given as passes, such as 6/6, and not as means."""
+    if not (metric_named(finding.metric).counts_passes and finding.evidence):
+        return False
+    samples = results.samples_behind(finding)
+    totals = (finding.base or 0) * finding.base_n, (finding.head or 0) * finding.head_n
+    whole = all(abs(total - round(total)) < ROUNDING for total in totals)
+    return whole and all(sample.measured(finding.metric).binary for sample in samples)
+
+
+def _was_cached(results: Results, finding: Finding) -> bool:
+    trials = [trial for sample in results.samples_behind(finding) for trial in sample.scored]
+    return any(trial.usage.cache_read or trial.usage.cache_write for trial in trials)
+
+
 def _tendency(run: Run, finding: Finding) -> str:
     """Bets on scores and costs confirm which arm usually wins, and nothing about the means."""
-    if run.gate.rule != "adaptive" or finding.advisory or finding.metric not in ("score", "cost"):
+    metric = metric_named(finding.metric)
+    if run.gate.rule != "adaptive" or finding.advisory or metric.counts_passes:
         return ""
-    for confirmed, drop in ((run.alerts, True), (run.improvements, False)):
+    for confirmed, worse in ((run.alerts, True), (run.improvements, False)):
         if any(finding is each for each in confirmed):
-            return " usually lower" if drop == (finding.metric == "score") else " usually higher"
+            return " usually higher" if worse == metric.is_amount else " usually lower"
     return ""
 
 
@@ -87,10 +106,10 @@ def _reasons(explanation: Explanation, shown: set[str]) -> list[Block]:
         items.append(["What differs: ", joined(differences, "; "), "."])
     items += [f"Skill {each}." for each in explanation.skills[:4]]
     items += [f"Judge: {one_line(each, 400)}" for each in fresh(explanation.judge_reason)]
-    lines = "".join(fresh(explanation.check_tail)).strip().splitlines()[-TAIL_LINES:]
+    lines = last_lines("".join(fresh(explanation.check_tail)), TAIL_LINES)
     if not lines:
         return [Bullets(items)] if items else []
-    tail = Listing("\n".join(line if len(line) <= 200 else line[:199] + "…" for line in lines))
+    tail = Listing("\n".join(lines))
     return [Bullets([*items, "The failing check ends with:"]), tail]
 
 
@@ -107,11 +126,17 @@ def findings(results: Results) -> Section:
             blocks += _listed(results, label, found, limit=5)
     if run.verdict == "inconclusive" and run.trials_to_settle:
         more = counted(run.trials_to_settle, "more trial")
-        how = "rerun the job, or use `--resume` locally"
-        blocks.append(Paragraph(f"About {more} would settle it: {how}."))
+        blocks.append(Paragraph(f"About {more} would settle it. {how_to_go_on(run)}"))
     if run.could_have_missed:
         blocks.append(Paragraph(f"What this could have missed: {run.could_have_missed}"))
     return Section("findings", blocks)
+
+
+def how_to_go_on(run: Run) -> str:
+    """Return what lets a run that a budget stopped continue."""
+    if run.stop_reason in ("usd_per_pull_request", "usd_per_month"):
+        return Remedy.RAISE_BUDGET.worded(run.front)
+    return Remedy.CONTINUE.worded(run.front)
 
 
 def _listed(results: Results, label: str, found: list[Finding], limit: int) -> list[Block]:

@@ -3,11 +3,15 @@
 from collections import Counter
 
 from fairtrial.guards.text import counted
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.run import Run
+from fairtrial.records.table import standing
+from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Finding
 from fairtrial.report import units
 from fairtrial.report.document import Code, Heading, Links, Paragraph, Section, Text, joined, names
 from fairtrial.report.results import Results
+from fairtrial.report.sections import untested
 from fairtrial.report.sections.spend import spend
 
 _SIGNS = {
@@ -25,7 +29,7 @@ def heading(results: Results, links: Links) -> Section:
     run = results.run
     sign = "🟠" if run.verdict == "regressed" and run.accepted else _SIGNS[run.verdict]
     facts: list[Text] = [subject(run, links)]
-    if run.verdict != "unaffected":
+    if run.trials or run.planned:
         facts += [
             _trial_counts(run),
             units.duration(run.seconds) if run.seconds else "",
@@ -42,11 +46,11 @@ def verdict(results: Results) -> Text:
     match run.verdict:
         case "regressed":
             title = "Regressed, accepted as intended" if run.accepted else "Regressed"
-            return _naming(title, run.alerts, "got worse", "got dearer")
+            return _naming(title, run.alerts, "got")
         case "improved":
-            return _naming("Improved", run.improvements, "got better", "got cheaper")
+            return _naming("Improved", run.improvements, "got", better=True)
         case "inconclusive":
-            return _naming("Inconclusive", run.suspects, "may be worse", "may be dearer")
+            return _inconclusive(run)
         case "no-regression-found":
             return f"No regression found on {tasks}"
         case "unaffected":
@@ -87,35 +91,63 @@ def subject(run: Run, links: Links) -> Text:
     return text
 
 
-def _naming(title: str, findings: list[Finding], quality: str, cost: str) -> Text:
+def _naming(title: str, findings: list[Finding], verb: str, better: bool = False) -> Text:
     if not findings:
         return title
     tasks = list(dict.fromkeys(finding.task for finding in findings))
     variants = list(dict.fromkeys(finding.variant for finding in findings))
     who = names(variants) if len(variants) <= 2 else counted(len(variants), "variant")
     where = names(tasks) if len(tasks) <= 2 else counted(len(tasks), "task")
-    verb = cost if all(finding.metric == "cost" for finding in findings) else quality
-    return [f"{title}: ", who, f" {verb} on ", where]
+    metrics = [metric_named(finding.metric) for finding in findings]
+    words = {metric.better if better else metric.worse for metric in metrics}
+    word = "better" if better else "worse"
+    if len(words) == 1:
+        word = words.pop()
+    return [f"{title}: ", who, f" {verb} {word} on ", where]
+
+
+def _inconclusive(run: Run) -> Text:
+    if run.suspects:
+        return _naming("Inconclusive", run.suspects, "may be")
+    if run.untested:
+        return ["Not tested: ", untested.in_brief(run.untested[0])]
+    if tasks := {gap.task for gap in run.gaps}:
+        return f"Inconclusive: the budget ended with {counted(len(tasks), 'task')} not compared"
+    return "Inconclusive"
 
 
 def _shortfall(run: Run) -> str:
+    """Say what kept a run from a verdict."""
+    trials = standing(run.trials)
     if run.missing_shards:
         return f"{counted(len(run.missing_shards), 'shard')} did not report"
-    causes = Counter(trial.error.cause for trial in run.trials if trial.error)
-    if causes:
+    if errors := [trial for trial in trials if trial.error and trial.error.cause != "budget"]:
+        causes = Counter(trial.error.cause for trial in errors if trial.error)
         commonest = ", ".join(cause for cause, _ in causes.most_common(2))
-        return (
-            f"{causes.total():,} of {counted(len(run.trials), 'trial')} had an error ({commonest})"
-        )
+        return f"{_share(run, errors, trials)} had an error ({commonest})"
+    if run.was_cut_short:
+        return f"stopped after {counted(len(trials), 'trial')}"
+    if unjudged := [trial for trial in trials if trial.judgement and trial.score is None]:
+        return f"the judge gave no score to {_share(run, unjudged, trials)}"
     if run.stopped:
-        return f"stopped after {counted(len(run.trials), 'trial')}"
+        return "the budget was spent before any task had a score"
     if run.gaps:
         return f"no score for {counted(len({gap.task for gap in run.gaps}), 'task')}"
     return "too few trials were scored for a verdict"
 
 
+def _share(run: Run, some: list[Trial], trials: list[Trial]) -> str:
+    """Return "3 of 9 trials", or of one arm's trials where only that arm has any."""
+    arms = {trial.arm for trial in some}
+    in_arm = [trial for trial in trials if trial.arm in arms]
+    if run.kind == "sweep" or len(arms) > 1 or len(in_arm) == 1:
+        return f"{len(some):,} of {counted(len(trials), 'trial')}"
+    return f"{len(some):,} of the {arms.pop()}'s {counted(len(in_arm), 'trial')}"
+
+
 def _trial_counts(run: Run) -> str:
-    scored = [trial for trial in run.trials if trial.status == "scored"]
+    trials = standing(run.trials)
+    scored = [trial for trial in trials if trial.status == "scored"]
     reused = sum(trial.reused for trial in scored)
-    text = f"{len(scored):,} of {counted(max(run.planned, len(run.trials)), 'trial')} scored"
+    text = f"{len(scored):,} of {counted(max(run.planned, len(trials)), 'trial')} scored"
     return f"{text} ({reused:,} reused)" if reused else text

@@ -1,15 +1,15 @@
 """Somewhere to try tasks with no model, several at a time."""
 
-import signal
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from fairtrial.config.suite import Suite, Task
+from fairtrial.engine.pool import Pool
 from fairtrial.engine.validity import Finding, examine
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.trials.runner import TrialRunner
@@ -20,28 +20,24 @@ from fairtrial.trials.sandboxes import default_jobs, open_sandbox
 class Workbench:
     jobs: int
     _runner: TrialRunner
-    _pool: ThreadPoolExecutor
+    _pool: Pool
 
     def examine(self, task: Task, repeats: int, hasty: bool = False) -> Future[Finding]:
-        return self._pool.submit(examine, self._runner, task, repeats, hasty)
+        """Start to examine a task."""
+        return self._pool.submit(partial(examine, self._runner, task, repeats, hasty))
 
 
 @contextmanager
 def workbench(
     suite: Suite, environ: Mapping[str, str], jobs: int | None, out: Path | None = None
 ) -> Iterator[Workbench]:
-    """The trials' folders are kept only if there is an `out`."""
+    """Open the suite's sandbox. The trials' folders are kept only if there is an `out`."""
     SECRETS.add(*suite.secrets)
     with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, before)
         scratch = tempfile.TemporaryDirectory(prefix="fairtrial-", ignore_cleanup_errors=True)
         out = out or Path(scratch.name)
         stack.enter_context(scratch)
         sandbox = stack.enter_context(open_sandbox(suite, environ))
         runner = stack.enter_context(TrialRunner(suite, sandbox, out, environ))
         jobs = jobs or default_jobs(suite, sandbox)
-        pool = ThreadPoolExecutor(jobs)
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-        yield Workbench(jobs, runner, pool)
+        yield Workbench(jobs, runner, stack.enter_context(Pool(jobs)))

@@ -1,6 +1,7 @@
 """What comes before a run and spends nothing: the plan, what is already known, the budget."""
 
 import math
+import random
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +13,13 @@ from fairtrial import __version__
 from fairtrial.config.load import Request, load
 from fairtrial.config.suite import Suite
 from fairtrial.engine import outfolder
+from fairtrial.engine.caps import LongerCaps
+from fairtrial.engine.estimates import Estimate, assumed_estimates
 from fairtrial.engine.joining import Joined, join
 from fairtrial.engine.planning import Plan, make_plan
+from fairtrial.engine.resuming import notice_moved_images, start_from
 from fairtrial.errors import ConfigError
+from fairtrial.guards.text import first_few
 from fairtrial.history.history import History
 from fairtrial.history.store import FolderStore, Store
 from fairtrial.history.summary import summarise
@@ -22,10 +27,11 @@ from fairtrial.records.folder import REPORT, load_run
 from fairtrial.records.history import Ledger, PastRun
 from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
-from fairtrial.trials.judging import is_for_judging
+from fairtrial.remedies import Front, Notice
 from fairtrial.trials.sandboxes import MOST_JOBS
-from fairtrial.verdict.design import Design, default_trials
-from fairtrial.verdict.forecast import Forecast, forecast
+from fairtrial.verdict.design import Cell, Design, default_trials
+from fairtrial.verdict.forecast import Forecast, forecast_for
+from fairtrial.verdict.saved import stored_plan
 from fairtrial.verdict.scheduler import Scheduler
 
 GUIDING_RUNS = 50
@@ -53,7 +59,10 @@ class Options:
     """Shards to start from."""
     notices: Sequence[str] = ()
     quiet_stdout: bool = False
-    """Print the plan and the progress to stderr."""
+    """For the command line's reporter: print the plan and the progress to stderr."""
+    front: Front = "cli"
+    plan_only: bool = False
+    """Nothing will run, so no variable has to be set and no image is fetched."""
 
 
 @dataclass
@@ -78,44 +87,73 @@ class Prepared:
     @cached_property
     def unjudged(self) -> list[Trial]:
         """Saved trials that the judge did not reach, or failed on."""
-        if not (self.resumed and self.suite.judge and self.plan.ready_variants):
+        confirms_shards = self.shards is not None and self.design.max_trials != 0
+        if not ((self.resumed or confirms_shards) and self.plan.ready_variants):
             return []
-        out = self.options.out
-        return [t for t in self.run.trials if t.score is None and is_for_judging(out, t)]
+        judged = {cell.task for cell in self.plan.cells if cell.judged}
+        saved = (
+            trial for trial in self.run.trials if trial.status == "scored" and not trial.reused
+        )
+        return [trial for trial in saved if trial.score is None and trial.task in judged]
 
     @cached_property
     def will_spend(self) -> bool:
-        scheduler = Scheduler(self.design, [*self.outdated, *self.run.trials], self.run.bets)
-        return bool(self.unjudged or scheduler.next(self.design.jobs))
+        """Whether there is a trial to run or to judge, if the dollars allow it."""
+        return bool(self.unjudged or self.scheduler().next(self.design.jobs))
+
+    @cached_property
+    def caps(self) -> LongerCaps:
+        caps = LongerCaps(self.run, self.history, self.options.ledger)
+        if self.will_spend or self.shards:
+            caps.read()
+        return caps
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        return assumed_estimates(self.plan)
 
     @cached_property
     def forecast(self) -> Forecast:
-        return forecast(self.design, [*self.outdated, *self.run.trials], self.run.bets)
+        assumed = {name: estimate.trial_usd for name, estimate in self.estimates.items()}
+        return forecast_for(self.scheduler().evidence, assumed)
+
+    def scheduler(
+        self, jobs: int | None = None, judged: Sequence[Trial] | None = None
+    ) -> Scheduler:
+        """Return a new scheduler. `judged` takes the place of the trials in `unjudged`."""
+        fresh = {trial.key: trial for trial in self.unjudged}
+        if self.shards:
+            ran = (t for t in self.run.trials if t.status == "scored" and not t.reused)
+            fresh |= {trial.key: trial for trial in ran}
+        fresh |= {trial.key: trial for trial in judged or ()}
+        inherited = [trial for trial in self.run.trials if trial.key not in fresh]
+        design = replace(self.design, jobs=jobs or self.design.jobs)
+        return Scheduler(design, [*self.outdated, *inherited], self.run.bets, fresh.values())
 
 
 def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
-    written = [*options.request.leave_out, options.out, *options.merge]
-    if isinstance(options.history, FolderStore):
-        written.append(options.history.path)
-    plan = make_plan(load(replace(options.request, leave_out=written), environ), environ)
+    """Load the config, plan the run and read what is known. Nothing is written."""
+    suite = load(_request(options), environ)
+    plan = make_plan(suite, environ, options.request.selection.no_judge)
     run = _new_run(plan, options, environ)
     if options.shard:
         _take_share(plan, run, *options.shard)
     history = History(options.history, plan.suite.name) if options.history else None
     past, ledger = _recall(history if plan.cells else None, options, run)
     shards = join(options.merge) if options.merge else None
-    saved = options.resume and (options.out / REPORT).exists()
-    earlier = load_run(options.out) if saved else shards.run if shards else None
-    if options.resume and not saved:
-        run.notices.append(f"{options.out} held no run to resume, so this one started afresh.")
-    outdated = _start_from(run, plan, ledger, earlier)
+    resumed = _run_to_resume(options, run)
+    known = [*ledger.trials, *(resumed.trials if resumed else ())]
+    if moved := notice_moved_images(plan, known, environ, fetch=not options.plan_only):
+        run.tell(Notice(f"Trials on an earlier image of {first_few(moved)} are not reused."))
+    earlier = resumed or (shards.run if shards else None)
+    outdated = start_from(run, plan, ledger, earlier)
     run.missing_shards = shards.run.missing_shards if shards else []
     past = [each for each in past if each.id != run.id]  # A resumed sweep is in the history.
     run.trend = past[-options.compare_n :]
     run.baseline = summarise(load_run(options.baseline)) if options.baseline else None
     design = Design(
         kind=run.kind,
-        cells=plan.cells,
+        cells=_in_running_order(plan, run, past),
         gate=run.gate,
         attempts=plan.suite.attempts,
         max_trials=_trials_left(run, earlier, shards),
@@ -123,8 +161,20 @@ def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
         baseline=run.baseline,
         screen_only=options.shard is not None,
         jobs=options.jobs or MOST_JOBS,
+        variants=run.variants,
+        untested=plan.untested,
     )
-    return Prepared(options, environ, plan, run, design, history, outdated, shards, saved)
+    run.plan = stored_plan(design)
+    return Prepared(options, environ, plan, run, design, history, outdated, shards, bool(resumed))
+
+
+def _request(options: Options) -> Request:
+    """Return the request, without the folders that this run writes to."""
+    written = [*options.request.leave_out, options.out, *options.merge]
+    if isinstance(options.history, FolderStore):
+        written.append(options.history.path)
+    need_secrets = options.request.need_secrets and not options.plan_only
+    return replace(options.request, leave_out=written, need_secrets=need_secrets)
 
 
 def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
@@ -140,6 +190,7 @@ def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
         budget.trials = default_trials(plan.cells, suite.attempts)
     logins = [*plan.logins.values(), plan.ready_judge and plan.ready_judge.login]
     sources = {login.source for login in logins if login}
+    secret_names = [n for n, v in environ.items() if v and (n in sources or v in suite.secrets)]
     return Run(
         id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
         version=__version__,
@@ -152,13 +203,12 @@ def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
         tag=options.tag,
         sandbox=suite.sandbox,
         selection=options.request.selection.model_copy(update={"config": suite.config}),
-        environment=sorted(
-            n for n, v in environ.items() if v and (n in sources or v in suite.secrets)
-        ),
+        environment=sorted(secret_names),
         judge_billing=plan.ready_judge.billing if plan.ready_judge else "none",
         shard=options.shard,
         gate=suite.gate,
         budget=budget,
+        front=options.front,
         accepted=options.accepted,
         reference=reference,
         tasks=plan.task_infos(),
@@ -169,11 +219,11 @@ def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
 
 
 def _take_share(plan: Plan, run: Run, index: int, count: int) -> None:
-    """A shard gets every Nth cell, and that part of the trials and the dollars."""
+    """Narrow the run to a shard: every Nth cell, and that part of the trials and the dollars."""
     mine = plan.cells[index - 1 :: count]
     share = len(mine) / len(plan.cells) if plan.cells else 0
     if plan.cells and not mine:
-        run.notices.append(f"Shard {index} of {count} was left with nothing to run.")
+        run.tell(Notice(f"Shard {index} of {count} was left with nothing to run."))
     plan.cells = mine
     if run.budget.trials is not None:
         run.budget.trials = math.floor(run.budget.trials * share + 1e-9)
@@ -189,30 +239,37 @@ def _recall(history: History | None, options: Options, run: Run) -> tuple[list[P
     return past, history.ledger(key) if key else Ledger()
 
 
-def _start_from(run: Run, plan: Plan, ledger: Ledger, earlier: Run | None) -> list[Trial]:
-    """Put what the ledger, a resumed folder or the shards hold into the run. Returns the rest."""
-    current = {(c.task, c.variant, *arm) for c in plan.cells for arm in c.fingerprints.items()}
+def _run_to_resume(options: Options, run: Run) -> Run | None:
+    if not options.resume:
+        return None
+    if (options.out / REPORT).exists():
+        return load_run(options.out)
+    run.tell(Notice(f"{options.out} held no run to resume, so this one started afresh."))
+    return None
 
-    def is_current(trial: Trial) -> bool:
-        return (trial.task, trial.variant, trial.arm, trial.fingerprint) in current
 
-    known = {t.key: t.model_copy(update={"reused": True}) for t in ledger.trials if is_current(t)}
-    if earlier:
-        if stale := next((trial for trial in earlier.trials if not is_current(trial)), None):
-            raise ConfigError(
-                f"The saved trial {stale.dir} is of other tasks, files or settings than this run.",
-                "Use the same commit, config and options as before, or start a new run.",
-            )
-        known |= {trial.key: trial for trial in earlier.trials}
-        bets = {bet.id: bet for bet in [*ledger.bets, *earlier.bets]}
-        ledger.bets = list(bets.values())
-        run.id, run.started, run.seconds = earlier.id, earlier.started, earlier.seconds
-    run.trials, run.bets = list(known.values()), list(ledger.bets)
-    return [trial for trial in ledger.trials if not is_current(trial)]
+def _in_running_order(plan: Plan, run: Run, past: Sequence[PastRun]) -> list[Cell]:
+    """Order the cells so that a budget does not leave out the same tasks every time.
+
+    A sweep starts with the tasks that history has gone longest without. Ties are left to chance.
+    """
+    budget = run.budget
+    screening = plan.suite.attempts * sum(len(cell.fingerprints) for cell in plan.cells)
+    others = budget.model_dump(exclude={"trials"}, exclude_none=True)
+    if not others and (budget.trials is None or budget.trials >= screening):
+        return plan.cells
+    runs = past if run.kind == "sweep" else []
+    last_run = {
+        (result.task, result.variant): number
+        for number, each in enumerate(runs, 1)
+        for result in each.results
+    }
+    chance = {task: random.random() for task in plan.tasks}
+    return sorted(plan.cells, key=lambda c: (last_run.get((c.task, c.variant), 0), chance[c.task]))
 
 
 def _trials_left(run: Run, earlier: Run | None, shards: Joined | None) -> int | None:
-    """Resuming a run that had used its trials grants them again; otherwise it gets the rest."""
+    """Return how many trials may start. Resuming a run that used them all grants them again."""
     if shards and (run.kind == "sweep" or run.missing_shards):
         return 0
     if run.budget.trials is None or not earlier or (earlier.out_of_trials and not shards):

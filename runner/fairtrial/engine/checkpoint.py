@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from itertools import chain, repeat
 
-from fairtrial.cli.preparation import Prepared
+from fairtrial.engine.preparation import Prepared
 from fairtrial.records.folder import save_run, save_trial
 from fairtrial.records.history import Ledger
 from fairtrial.records.run import Run
@@ -16,7 +16,12 @@ SAVING_SHARE = 0.05
 """The most of a run's time that goes into rewriting its list of bets."""
 
 
-class Keeper:
+def belongs_in_trend(run: Run) -> bool:
+    """Return whether a run is a whole sweep: no shard, none missing, and none cut short."""
+    return run.kind == "sweep" and not (run.shard or run.missing_shards or run.was_cut_short)
+
+
+class Checkpointer:
     """Saves can be sparse, since a trial whose bet was lost only guides and is no evidence."""
 
     def __init__(self, prepared: Prepared, run: Run) -> None:
@@ -28,6 +33,7 @@ class Keeper:
         self._ledger_due = time.monotonic() + next(self._pauses)
 
     def begin(self) -> None:
+        """Write the run as it starts, with the trials that it takes over."""
         self._save_folder()
         if self._prepared.shards:
             self._prepared.shards.copy_into(self._out)
@@ -36,28 +42,33 @@ class Keeper:
                 save_trial(self._out, trial)
 
     def checkpoint(self, trials: Iterable[Trial]) -> None:
+        """Save the bets, and the ledger, if either is due."""
         if time.monotonic() >= self._folder_due:
             self._save_folder()
         if time.monotonic() >= self._ledger_due:
             self._save_ledger(trials)
 
     def end(self, *, interrupted: bool) -> None:
-        run, history = self._run, self._prepared.history
-        if history is None:
-            return
-        if self._prepared.will_spend or self._prepared.shards:
-            self._save_ledger(run.trials)
-        whole = run.kind == "sweep" and not (run.shard or run.missing_shards or interrupted)
-        if self._prepared.options.feeds_trend and whole:
-            history.add(run)
-        run.notices += [notice for notice in history.notices if notice not in run.notices]
+        """Save the ledger and what was spent, and add a whole sweep to the trend."""
+        run, prepared = self._run, self._prepared
+        history, caps = prepared.history, prepared.caps
+        if history:
+            # A shard may have had no way to store its own.
+            unsettled = {caps.charge_id, *(prepared.shards.run.charges if prepared.shards else ())}
+            caps.settle({key: usd for key, usd in run.charges.items() if key in unsettled})
+            if prepared.will_spend or prepared.shards:
+                self._save_ledger(run.trials)
+            if prepared.options.feeds_trend and belongs_in_trend(run) and not interrupted:
+                history.add(run)
+            run.tell(*history.troubles)
+        run.tell(*caps.notices)
 
     def _save_folder(self) -> None:
-        """Each trial has its own file, so report.json need not list them yet."""
+        """Save the run as it would stand after a kill. Each trial has a file of its own."""
         began = time.monotonic()
-        stopped = "The run was killed before it finished."
-        unfinished = {"verdict": "incomplete", "stopped": stopped, "trials": []}
-        save_run(self._out, self._run.model_copy(update=unfinished))
+        unfinished = self._run.model_copy(update={"verdict": "incomplete", "trials": []})
+        unfinished.stop("killed")
+        save_run(self._out, unfinished)
         self._folder_due = began + (time.monotonic() - began) / SAVING_SHARE
 
     def _save_ledger(self, trials: Iterable[Trial]) -> None:

@@ -1,0 +1,149 @@
+"""A run from its plan to its reports. Every front goes through here."""
+
+import threading
+import time
+from contextlib import ExitStack, suppress
+from functools import partial
+
+from fairtrial.engine import consent, outfolder
+from fairtrial.engine.batch import Batch, Hooks
+from fairtrial.engine.budget import BudgetTracker
+from fairtrial.engine.checkpoint import Checkpointer
+from fairtrial.engine.pool import Pool, as_they_end
+from fairtrial.engine.preparation import Prepared
+from fairtrial.engine.preview import preview
+from fairtrial.engine.reporter import Reporter, stage
+from fairtrial.engine.worker import Worker, open_worker
+from fairtrial.errors import FairtrialError
+from fairtrial.records.run import Run, StopReason
+from fairtrial.records.trial import Trial
+from fairtrial.report.write import warm_up
+from fairtrial.verdict.saved import decide
+
+
+def execute(prepared: Prepared, reporter: Reporter, cancel: threading.Event) -> Run:
+    """Carry out a prepared run, and write its folder.
+
+    Once `cancel` is set, it stops the trials under way and returns a report of what had finished.
+    """
+    reporter.planned(preview(prepared))
+    consent.require_credentials(prepared)
+    consent.require_consent(prepared, reporter)
+    run = _Execution(prepared, reporter, cancel).complete()
+    reporter.finished(run)
+    return run
+
+
+class _Execution:
+    def __init__(self, prepared: Prepared, reporter: Reporter, cancel: threading.Event) -> None:
+        self._prepared = prepared
+        self._reporter = reporter
+        self._cancel = cancel
+        self._out = prepared.options.out
+        self._run = prepared.run.model_copy(deep=True)
+        self._run.tell(*prepared.plan.skipped_notices())
+        self._trials = {trial.key: trial for trial in self._run.trials}
+        self._began = time.monotonic()
+        self._checkpointer = Checkpointer(prepared, self._run)
+        self._tracker = self._new_tracker()
+        self._scheduler = prepared.scheduler()
+        self._has_begun = False
+
+    def complete(self) -> Run:
+        prepared = self._prepared
+        idle = not prepared.will_spend or bool(self._tracker.stop_reason())
+        with ExitStack() as holding:
+            try:
+                with ExitStack() as working:
+                    if not idle:
+                        working.enter_context(stage(self._reporter, "Trials", self._expected()))
+                    opening = open_worker(prepared.plan, self._out, prepared.environ, idle=idle)
+                    worker = working.enter_context(opening)
+                    holding.enter_context(outfolder.claimed(self._out, keep=prepared.resumed))
+                    self._checkpointer.begin()
+                    if not idle:
+                        self._work(worker)
+            except (Exception, KeyboardInterrupt) as error:
+                if self._has_begun:  # What was paid for is reported, if the disk still allows it.
+                    with suppress(FairtrialError, OSError):
+                        self._finish("error" if isinstance(error, Exception) else "interrupted")
+                raise
+            self._finish("interrupted" if self._cancel.is_set() and not idle else None)
+        return self._run
+
+    def _expected(self) -> int:
+        """Return how many trials a sweep will run. A comparison finds that out as it goes."""
+        return self._prepared.forecast.expected_trials if self._run.kind == "sweep" else 0
+
+    def _new_tracker(self) -> BudgetTracker:
+        prepared, by_shards = self._prepared, 0.0
+        if prepared.shards:
+            shards = prepared.shards.run
+            by_shards = sum(shards.charges.values()) or shards.spent_usd or 0
+        return BudgetTracker(self._run.budget, by_shards, prepared.caps.left, prepared.estimates)
+
+    def _work(self, worker: Worker) -> None:
+        prepared, caps = self._prepared, self._prepared.caps
+        self._has_begun = True
+        known_notices = len(caps.notices)
+        caps.reserve(prepared.forecast.most_usd or 0)
+        for notice in caps.notices[known_notices:]:
+            self._reporter.notice(notice.worded(self._run.front))
+        self._tracker = self._new_tracker()
+        jobs = prepared.options.jobs or worker.default_jobs
+        self._scheduler = prepared.scheduler(jobs, self._judge_first(worker))
+        worker.work_ahead()
+        if self._run.kind == "comparison" or len(prepared.suite.variants["head"]) > 1:
+            threading.Thread(target=warm_up, daemon=True).start()  # There will be charts.
+        hooks = Hooks(self._on_bets, self._on_trial)
+        Batch(self._scheduler, worker, jobs, self._tracker, hooks, self._cancel).run()
+
+    def _judge_first(self, worker: Worker) -> list[Trial]:
+        """Judge saved trials that have no score, so that no agent runs again for want of one."""
+        judged = []
+        with Pool(1) as pool:
+            for trial in filter(worker.will_judge, self._prepared.unjudged):
+                if self._cancel.is_set() or self._tracker.stop_reason():
+                    break
+                for each in as_they_end([pool.submit(partial(worker.judge, trial))], self._cancel):
+                    self._tracker.count_judging(each.judgements[-1].usage)
+                    self._trials[each.key] = each
+                    judged.append(each)
+        return judged
+
+    def _on_bets(self) -> None:
+        self._run.bets = list(self._scheduler.bets)
+        self._checkpointer.checkpoint(self._trials.values())
+
+    def _on_trial(self, trial: Trial) -> None:
+        self._trials[trial.key] = trial
+        reused = sum(each.status == "scored" for each in self._prepared.run.trials)
+        self._reporter.trial_ended(trial, self._scheduler.planned - reused)
+
+    def _finish(self, cut_short: StopReason | None) -> None:
+        run, scheduler = self._run, self._scheduler
+        run.trials = sorted(self._trials.values(), key=lambda trial: trial.key)
+        run.bets, run.planned = list(scheduler.bets), scheduler.planned
+        run.seconds += round(time.monotonic() - self._began, 3)
+        if self._has_begun:
+            run.charges[self._prepared.caps.charge_id] = round(self._tracker.charged_usd, 6)
+        self._note_the_stop(cut_short)
+        run.tell(*self._tracker.notices())
+        decide(run)
+        self._checkpointer.end(interrupted=run.was_cut_short)
+        outfolder.write_all(self._out, run, self._prepared.suite.template)
+
+    def _note_the_stop(self, cut_short: StopReason | None) -> None:
+        run, shards = self._run, self._prepared.shards
+        wants_more = not cut_short and bool(self._scheduler.next(1))
+        run.out_of_trials = self._scheduler.out_of_trials
+        if cut_short:
+            run.stop(cut_short)
+        elif shards and not self._prepared.design.max_trials:
+            run.stop_reason, run.stopped = shards.run.stop_reason, shards.run.stopped
+        elif run.out_of_trials and run.budget.trials is not None:
+            run.stop("trials")
+        elif ((spent := self._tracker.stop_reason()) and wants_more) or (
+            spent and any(t.error and t.error.cause == "budget" for t in run.trials)
+        ):
+            run.stop(spent)

@@ -1,0 +1,168 @@
+"""Whether a run could have been red: what errors spoiled, and what it could not have seen.
+
+The verdict and the next run's scheduler both ask here, so a rerun repeats exactly the trials that
+kept the last run from a verdict.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fairtrial.guards.text import first_few
+from fairtrial.records.base import Arm
+from fairtrial.records.metrics import metric_named
+from fairtrial.records.parts import LoadFailure
+from fairtrial.records.trial import Trial
+from fairtrial.records.verdict import Gap, Metric, Untested
+from fairtrial.verdict.design import ARMS, Design
+from fairtrial.verdict.evidence import Evidence
+from fairtrial.verdict.tally import Tally
+
+MOST_ERRORS = 1 / 5
+
+
+@dataclass(frozen=True)
+class BlindSpot:
+    untested: Untested
+    trials: Sequence[Trial] = ()
+    """Those that may show more when they are run again."""
+
+
+def gaps(evidence: Evidence) -> list[Gap]:
+    """Return each arm of a cell that should have a score and has none."""
+    return [gap for tally in evidence.tallies.values() for gap in _gaps(tally)]
+
+
+def spoiled_trials(evidence: Evidence) -> list[Trial]:
+    """Return the failed trials that make a run incomplete.
+
+    They left a cell with no score, or are over a fifth of a variant's trials in one arm. A sweep
+    is held to that share as a whole.
+    """
+    spoiled = []
+    groups: dict[tuple[str, Arm], list[tuple[Trial, bool]]] = defaultdict(list)
+    for tally in evidence.tallies.values():
+        variant = tally.cell.variant if evidence.design.kind == "comparison" else ""
+        for arm in ARMS:
+            outcomes = [(trial, _has_failed(tally, trial)) for trial in tally.trials(arm)]
+            groups[variant, arm] += outcomes
+            if not tally.has_score(arm):
+                spoiled += [trial for trial, failed in outcomes if failed]
+    for outcomes in groups.values():
+        failures = [trial for trial, failed in outcomes if failed]
+        if len(failures) > MOST_ERRORS * len(outcomes):
+            spoiled += failures
+    return spoiled
+
+
+def blind_spots(evidence: Evidence) -> Iterator[BlindSpot]:
+    """Yield each reason why a comparison could have missed a drop altogether."""
+    design = evidence.design
+    if design.kind != "comparison":
+        return
+    yield from map(BlindSpot, design.untested)
+    for variant, tallies in _by_variant(evidence).items():
+        yield from _not_loaded(design, variant, tallies)
+        paired = [tally for tally in tallies if tally.cell.paired]
+        if paired and not any(tally.metrics for tally in paired):
+            why = f"No task has what `gate.metrics` names: {', '.join(design.gate.metrics)}."
+            yield BlindSpot(Untested(what=variant, why=why, reason="no-gate", variant=variant))
+        elif paired and _base_fails_throughout(paired):
+            yield _base_fails(variant, paired)
+        else:
+            yield from _without_figures(variant, paired)
+
+
+def _by_variant(evidence: Evidence) -> dict[str, list[Tally]]:
+    groups = defaultdict(list)
+    for tally in evidence.tallies.values():
+        groups[tally.cell.variant].append(tally)
+    return groups
+
+
+def _gaps(tally: Tally) -> list[Gap]:
+    return [
+        Gap(task=tally.cell.task, variant=tally.cell.variant, arm=arm)
+        for arm in tally.cell.fingerprints
+        if not tally.has_score(arm)
+        and (arm == "head" or tally.trials(arm) or not tally.base_is_recalled)
+    ]
+
+
+def _has_failed(tally: Tally, trial: Trial) -> bool:
+    """Return whether an error, the judge's included, cost the trial a figure that is needed."""
+    if trial.error:
+        return trial.error.cause != "budget"
+    judge_failed = trial.judgement is not None and trial.score is None
+    needs_judge = any(metric_named(metric).needs == "judge" for metric in tally.metrics)
+    return not tally.is_scored(trial) or (judge_failed and needs_judge)
+
+
+def _base_fails_throughout(tallies: list[Tally]) -> bool:
+    """Return whether every cell has run, and none has a base that could be done worse than."""
+    for tally in tallies:
+        if _gaps(tally) or any(_could_show_a_drop(tally, metric) for metric in tally.metrics):
+            return False
+    return True
+
+
+def _could_show_a_drop(tally: Tally, metric: Metric) -> bool:
+    """The score or the cost of an agent that broke down says nothing of its work."""
+    spec = metric_named(metric)
+    measured = [trial for trial in tally.trials("base") if spec.of(trial) is not None]
+    if not measured:
+        unknown = bool(tally.trials("base")) and not all(t.broke_down for t in tally.trials("base"))
+        return unknown or tally.can_worsen(metric, tally.recalled(metric))
+    return tally.can_worsen(metric, [spec.of(t) or 0 for t in measured if not t.broke_down])
+
+
+def _base_fails(variant: str, tallies: list[Tally]) -> BlindSpot:
+    trials = [trial for tally in tallies for arm in ARMS for trial in tally.trials(arm)]
+    why = "The base fails every task, so no drop could show."
+    if not any(trial.reward for trial in trials):
+        why = "Every trial failed, on the base too, so no drop could show."
+    return BlindSpot(Untested(what=variant, why=why, reason="base-fails", variant=variant), trials)
+
+
+def _without_figures(variant: str, tallies: list[Tally]) -> Iterator[BlindSpot]:
+    """Yield each gated metric that an arm of some task has no figure for, though it was scored."""
+    lacking: dict[Metric, list[Trial]] = defaultdict(list)
+    for tally in tallies:
+        for metric in tally.metrics:
+            for arm in ARMS:
+                if tally.has_score(arm) and not tally.figures(metric, arm):
+                    lacking[metric] += tally.trials(arm)
+    for metric, trials in lacking.items():
+        title = metric_named(metric).title
+        tasks = first_few(sorted({trial.task for trial in trials}))
+        arms = " and the ".join(sorted({trial.arm for trial in trials}))
+        why = f"The {title} is gated, and the {arms} gave no figure for it on {tasks}."
+        yield BlindSpot(Untested(what=title, why=why, reason="no-figures", variant=variant), trials)
+
+
+def _not_loaded(design: Design, variant: str, tallies: list[Tally]) -> Iterator[BlindSpot]:
+    """Yield each part that failed to load on the head, if the change added, altered or broke it."""
+    infos = {info.arm: info for info in design.variants if info.name == variant}
+    if "head" not in infos:
+        return
+    head, base = infos["head"], infos.get("base")
+    trials = {arm: [t for tally in tallies for t in tally.trials(arm)] for arm in ARMS}
+    in_trials = [failure for trial in trials["head"] for failure in trial.load_failures]
+    for key, failure in {each.key: each for each in [*in_trials, *head.load_failures]}.items():
+        affected = [trial for trial in trials["head"] if _names(trial.load_failures, key)]
+        by_its_files = _names(head.load_failures, key)
+        if base is None or base.parts.get(key) != head.parts.get(key):
+            is_new = True
+        elif by_its_files:
+            is_new = not _names(base.load_failures, key)
+        else:
+            on_base = [_names(t.load_failures, key) for t in trials["base"] if not t.error]
+            is_new = bool(on_base) and not any(on_base) and len(affected) == len(trials["head"])
+        if is_new:
+            why = "This change added or altered it, and it failed to load."
+            untested = Untested(what=failure.title, why=why, reason="not-loaded", variant=variant)
+            yield BlindSpot(untested, [] if by_its_files else affected)
+
+
+def _names(failures: Sequence[LoadFailure], key: str) -> bool:
+    return any(failure.key == key for failure in failures)
