@@ -26,7 +26,7 @@ inputs:
   pass-env:
     description: Names of further variables to hand to the runner.
   uncapped-spend:
-    description: Whether API billing may start with no `budget.usd`.
+    description: Whether API billing may start with no budget in dollars.
     default: "false"
   variants:
     description: The only variants to run.

@@ -3,10 +3,11 @@
 import dataclasses
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.github.project import BROKEN, GOOD
+from tests.github.project import BROKEN, GOOD, config
 
 
 def recorded_runs(github):
@@ -113,3 +114,41 @@ def test_none_keeps_the_repository_untouched(project, job, github):
     done = job(project.push({"agent.sh": BROKEN}), data_branch="none")
     assert done.status == 5
     assert not github.requests("git/|contents/")
+
+
+def test_ledgers_of_long_closed_pull_requests_go_and_the_months_total_stays(project, job, github):
+    paid = f"""{GOOD}echo '{{"usage": {{"cost_usd": 1}}}}' >$FAIRTRIAL_REPORT\n"""
+    project.start({"fairtrial.yml": config(budget={"usd_per_month": 20}), "agent.sh": paid})
+    job(project.push({"agent.sh": paid + "# Reworded."}))
+    [ours] = [path for path in github.files() if "/ledgers/" in path]
+    for number in (1, 2, 3, 4):
+        github.put(ours.replace("pr-7-", f"pr-{number}-"), github.files()[ours])
+
+    def closed(days_ago):
+        when = datetime.now(UTC) - timedelta(days=days_ago)
+        return {"state": "closed", "closed_at": f"{when:%Y-%m-%dT%H:%M:%SZ}"}
+
+    pulls = {"1": closed(31), "2": closed(29), "3": {"state": "open"}, "7": closed(90)}
+    github.state(pulls=pulls)
+    sweep = job(project.event("push"))
+
+    ledgers = [path.split("-")[1] for path in sorted(github.files()) if "/ledgers/" in path]
+    assert ledgers == ["2", "3", "4"]
+    assert "$18.00 left this month" in sweep.log
+    assert "$17.00 left this month" in job(project.event("push")).log
+
+
+def test_a_longer_cap_with_no_right_to_write_is_named_in_the_actions_own_words(
+    project, job, github
+):
+    budget = {"usd": 5, "usd_per_pull_request": 20}
+    project.start({"fairtrial.yml": config(budget=budget)})
+    github.state(permissions={"contents": "read", "pull-requests": "write"})
+
+    done = job(project.push({"agent.sh": "echo 'the key was rejected' >&2; exit 75"}))
+
+    assert done.outputs["verdict"] == "incomplete"
+    assert "cannot be stored, so this run keeps to `budget.usd`" in github.comment
+    assert "Give the job `contents: write`" in github.comment
+    assert "then rerun the job." in github.comment
+    assert "--resume" not in github.comment.partition("Reproduce")[0]
