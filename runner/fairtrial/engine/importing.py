@@ -96,7 +96,10 @@ def _write_trial(imported: Imported, folder: Path, task: Task | None) -> None:
 
 
 def _content(source: Path | str, most: int) -> bytes | None:
-    """A container that ran as root may have left files that only root can read."""
+    """Return a file's bytes, or None if it is too large or unreadable.
+
+    A container that ran as root may have left files that only root can read.
+    """
     if isinstance(source, str):
         return source.encode(errors="replace")
     try:
@@ -106,7 +109,7 @@ def _content(source: Path | str, most: int) -> bytes | None:
 
 
 def _mark(imported: Imported) -> str:
-    """Tells trials apart, also those that have neither a name nor a time."""
+    """Return what tells a trial apart, even one that has neither a name nor a time."""
     trial, answer = imported.trial, imported.files.get(names.ANSWER, "")
     where = [imported.run, imported.identity, trial.task, trial.variant, str(trial.started)]
     text = answer if isinstance(answer, str) else (_content(answer, limits.FILE_BYTES) or b"").hex()

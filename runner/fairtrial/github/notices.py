@@ -33,7 +33,7 @@ def skipped(reason: str) -> str:
 
 
 def unposted(verdict: str | None) -> str:
-    """For a comment that still says "running" when the job ends."""
+    """Return the text for a comment that still says "running" when the job ends."""
     if not verdict:
         return _UNFINISHED
     return (
@@ -59,6 +59,6 @@ def footer(event: Event) -> str:
 
 
 def sentence(text: str) -> str:
-    """A message as Markdown. It may quote a pull request, so only plain `code` stays marked up."""
+    """Write a message as Markdown. It may quote a pull request, so only plain `code` stays code."""
     words = _WORD.findall(one_line(SECRETS.text(text), 4000))
     return " ".join(word if _CODE.fullmatch(word) else escape(word) for word in words)

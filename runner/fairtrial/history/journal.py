@@ -42,7 +42,7 @@ class Journal:
         return sorted(runs.values(), key=lambda run: run.time.timestamp(), reverse=True)[::-1]
 
     def with_run(self, run: PastRun) -> dict[str, bytes]:
-        """The files to write. A resumed run replaces its own line."""
+        """Return the files to write. A resumed run replaces its own line."""
         newest, index_is_ours = self._newest()
         line = run.model_dump_json(exclude_none=True).encode()
         for number in count(max(newest, 1)):
@@ -63,7 +63,7 @@ class Journal:
     def _parse(
         self, number: int, lines: list[bytes], wanted: int | None
     ) -> tuple[list[PastRun], bool]:
-        """The last runs of a file, newest first, and whether every line read was sound."""
+        """Return the last runs of a file, newest first, and whether every line read was sound."""
         runs: list[PastRun] = []
         sound = True
         for row, line in reversed(list(enumerate(lines, 1))):
@@ -79,7 +79,7 @@ class Journal:
         return runs, sound
 
     def _newest(self) -> tuple[int, bool]:
-        """The number of the newest file, and whether the index may be written."""
+        """Return the number of the newest file, and whether the index may be written."""
         data = self._read(self._index)
         if data is None:
             return self._search(), True
@@ -90,7 +90,7 @@ class Journal:
             return self._search(), False
 
     def _search(self) -> int:
-        """By doubling, then halving."""
+        """Find the number of the newest file by doubling, then halving."""
         found, absent = 0, 1
         while self._read(self._path(absent)) is not None:
             found, absent = absent, 2 * absent

@@ -110,7 +110,7 @@ class _Book:
         self.trials[series, trial.attempt] = trial
 
     def _free(self, series: Series, first: int) -> int:
-        """A trial with no result, and in no bet, gives way to the one that made up for it."""
+        """Return the next free attempt. A trial with no result, and in no bet, gives way."""
 
         def is_free(attempt: int) -> bool:
             held = self.trials.get((series, attempt))

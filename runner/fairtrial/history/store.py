@@ -17,7 +17,7 @@ class Store(Protocol):
     """Files by relative POSIX path. Both methods raise ServiceError when the store fails."""
 
     def read(self, path: str) -> bytes | None:
-        """The file, or None if there is none."""
+        """Return the file, or None if there is none."""
 
     def commit(self, change: Change, message: str) -> None:
         """Write the files that `change` returns, which may be none.

@@ -38,7 +38,7 @@ R = TypeVar("R", bound=Record)
 
 
 def write_atomically(path: Path, data: bytes | str) -> None:
-    """Readers, and a run resumed after a kill, see the old file or the whole new one."""
+    """Write a file so that readers, even after a kill, see the old one or the whole new one."""
     partial = path.with_name(f".partial-{os.getpid()}-{threading.get_ident()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -58,7 +58,7 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def parse_record(kind: type[R], data: bytes, name: str) -> R:
-    """Raises ConfigError, naming the file, for a damaged record or one of a newer format."""
+    """Read a record. Raises ConfigError, naming the file, if it is damaged or too new."""
     try:
         fields = json.loads(data)
         version = fields.get("schema", SCHEMA) if isinstance(fields, dict) else SCHEMA
@@ -93,7 +93,7 @@ def save_run(out: Path, run: Run) -> None:
 
 
 def load_run(out: Path) -> Run:
-    """The run in a folder, with every trial that ended, even after report.json was last written."""
+    """Read a folder's run, with every trial that ended, even after report.json was written."""
     if not (out / REPORT).is_file():
         raise ConfigError(
             f"{out} holds no {REPORT}.",
@@ -113,7 +113,7 @@ def load_run(out: Path) -> Run:
 
 
 def read_text(path: Path, limit: int = 16 << 20) -> str:
-    """The start of one of a trial's files, or nothing if it is absent or a link."""
+    """Return the start of one of a trial's files, or nothing if it is absent or a link."""
     if path.is_symlink() or not path.is_file():
         return ""
     with path.open("rb") as stream:

@@ -178,7 +178,7 @@ def _dimension(name: str) -> MetricSpec:
         return None
 
     def recall(result: PastResult) -> list[float]:
-        """History keeps only the mean, which stands for each attempt."""
+        """Repeat the mean, which is all that history keeps, for each attempt."""
         return _listed(result.dimensions.get(name)) * max(len(result.scores), 1)
 
     return MetricSpec(DIMENSION + name, name, read, recall, needs="judge")

@@ -165,7 +165,7 @@ class Run(Conclusion):
 
     @model_validator(mode="after")
     def _explain_an_older_stop(self) -> Self:
-        """The first release stored no `stop_reason`, and called a run that was cut incomplete."""
+        """Fill in `stop_reason` for the first release, which called a cut run incomplete."""
         if self.stopped and not self.stop_reason and self.verdict == "incomplete":
             self.stop_reason = "interrupted"
         return self

@@ -140,16 +140,16 @@ class TrialConfig(Record):
 
 
 def deciding_reward(rewards: Mapping[str, float]) -> float:
-    """The key `reward`, or else the mean of all keys, held to the range from 0 to 1."""
+    """Return the key `reward`, or else the mean of all keys, held to the range from 0 to 1."""
     return min(1.0, max(0.0, rewards.get("reward", fmean(rewards.values()))))
 
 
 def trial_dir(task: str, variant: str, arm: Arm, attempt: int) -> str:
-    """Where a trial's files lie in the output folder."""
+    """Return where a trial's files lie in the output folder."""
     return f"trials/{safe_name(task)}__{safe_name(variant)}__{arm}__{attempt}"
 
 
 def safe_name(name: str) -> str:
-    """A name as one path segment. Different names stay different."""
+    """Return a name as one path segment. Different names stay different."""
     plain = re.sub(r"[^A-Za-z0-9._-]+|_{2,}|^\.+", "-", name)[:64]
     return name if plain == name else f"{plain}-{fingerprint(name)[:6]}"

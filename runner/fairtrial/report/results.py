@@ -99,7 +99,7 @@ class Results:
         return [sample for sample in samples if sample.variant == finding.variant]
 
     def explanation(self, finding: Finding) -> Explanation:
-        """From the finding's own trials, so that many findings cost no more than one pass."""
+        """Explain a finding from its own trials, so that many cost no more than one pass."""
         trials = [trial for sample in self.samples_behind(finding) for trial in sample.trials]
         return explain(self.run.model_copy(update={"trials": trials}), finding)
 
@@ -107,7 +107,7 @@ class Results:
         return self.variants.get((variant, arm)) or VariantInfo(name=variant, arm=arm)
 
     def _marks(self) -> dict[tuple[str, str], tuple[str, str]]:
-        """The status and metric of each task and variant, from the verdict's own findings."""
+        """Return the status and metric of each task and variant, from the verdict's findings."""
         run = self.run
         new_tasks = {task.name for task in run.tasks if task.new}
         marks = {

@@ -44,7 +44,7 @@ class Belief(NamedTuple):
     cut: float = 0.5
 
     def chances(self, chance: float) -> Chances:
-        """Of the next pair, given the chance that the task changed."""
+        """Return the next pair's chances, given the chance that the task changed."""
         return Chances(
             win=chance * self.if_changed.win + (1 - chance) * self.if_same.win,
             loss=chance * self.if_changed.loss + (1 - chance) * self.if_same.loss,
@@ -66,7 +66,7 @@ class Count(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def about_rates(past: Count, base: Count, head: Count, gain: bool) -> Belief:
-    """Whether the pass rate fell. For a gain, the counts come with passes and fails swapped."""
+    """Weigh whether the pass rate fell. For a gain, passes and fails come swapped."""
     rates = {(1 - rate if gain else rate): weight for rate, weight in RATES.items()}
     anyhow = sum(weight * past.likelihood(rate) for rate, weight in rates.items())
     can_fall = sum(weight * rate for rate, weight in rates.items())
@@ -81,7 +81,7 @@ def about_rates(past: Count, base: Count, head: Count, gain: bool) -> Belief:
 
 
 def about_levels(base: Sequence[float], head: Sequence[float], least: float) -> Belief:
-    """Whether a figure that moves in small steps fell by `least` or more."""
+    """Weigh whether a figure that moves in small steps fell by `least` or more."""
     base, head = base[-LONGEST:], head[-LONGEST:]
     high, low = mean(base), mean(head)
     drop = high - low
@@ -110,7 +110,7 @@ def _density_if_same(drop: float, error: float, least: float) -> float:
 
 
 def _density_if_fell(drop: float, error: float, least: float) -> float:
-    """True drops start at `least`, and larger ones are rarer."""
+    """Return how likely a seen drop is, if true drops start at `least` and get rarer."""
     beyond = max(drop - least, 0) / TYPICAL_DROP
     return _normal_below((drop - least) / error) / (TYPICAL_DROP * (1 + beyond) ** 2)
 

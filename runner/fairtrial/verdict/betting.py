@@ -23,17 +23,17 @@ class Stakes(NamedTuple):
     outright: float
 
     def payoff(self, outcome: int) -> float:
-        """What the wealth is multiplied by after a win (1), a tie (0) or a loss (-1)."""
+        """Return what the wealth is multiplied by after a win (1), a tie (0) or a loss (-1)."""
         return 1 + self.difference * outcome + self.outright * (3 if outcome == 1 else -1)
 
     def growth(self, chances: Chances) -> float:
-        """The expected logarithm of the payoff."""
+        """Return the expected logarithm of the payoff."""
         outcomes = {1: chances.win, 0: 1 - chances.win - chances.loss, -1: chances.loss}
         return sum(chance * log(self.payoff(outcome)) for outcome, chance in outcomes.items())
 
 
 def best_stakes(chances: Chances) -> Stakes:
-    """Kelly's, which make the wealth grow fastest, held back so that no one pair ends the test."""
+    """Return Kelly's stakes, which grow the wealth fastest, held back so no one pair ends it."""
     win, loss = chances
     if win <= loss:
         return Stakes(0, 0)
@@ -44,14 +44,17 @@ def best_stakes(chances: Chances) -> Stakes:
 
 
 def payoff(bet: Bet, base: Trial | None, head: Trial | None) -> float:
-    """A trial with no figure counts against the bet, so errors can never add evidence."""
+    """Return what a bet multiplies the wealth by.
+
+    A trial with no figure counts against the bet, so errors can never add evidence.
+    """
     high, low = (base, head) if bet.direction == "drop" else (head, base)
     outcome = _passed(bet, high, missing=False) - _passed(bet, low, missing=True)
     return Stakes(bet.stake, bet.outright).payoff(outcome)
 
 
 def is_fair(bet: Bet) -> bool:
-    """Whether a stored bet's stakes are ones that the guarantee covers."""
+    """Return whether a stored bet's stakes are ones that the guarantee covers."""
     return bet.stake >= 0 and bet.outright >= 0 and bet.stake + bet.outright < 1
 
 

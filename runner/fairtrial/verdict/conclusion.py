@@ -60,7 +60,7 @@ def _verdict(evidence: Evidence, found: Conclusion, incomplete: bool) -> Verdict
 
 
 def _untested(evidence: Evidence, found: Conclusion) -> list[Untested]:
-    """A confirmed gain shows that a variant was tested, although its base fails."""
+    """Return the blind spots, but not a failing base on which a gain was confirmed."""
     improved = {finding.variant for finding in found.improvements}
     return [
         spot.untested

@@ -107,7 +107,10 @@ def _base_fails_throughout(tallies: list[Tally]) -> bool:
 
 
 def _could_show_a_drop(tally: Tally, metric: Metric) -> bool:
-    """The score or the cost of an agent that broke down says nothing of its work."""
+    """Return whether the base does well enough in a metric, or its figure is only unknown.
+
+    The score or the cost of an agent that broke down says nothing of its work.
+    """
     spec = metric_named(metric)
     measured = [trial for trial in tally.trials("base") if spec.of(trial) is not None]
     if not measured:

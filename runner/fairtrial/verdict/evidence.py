@@ -74,7 +74,7 @@ class Evidence:
 
 
 def _standing(trial: Trial) -> tuple[bool, bool]:
-    """Which of two trials keeps an attempt's number."""
+    """Rank a trial, to decide which of two keeps an attempt's number."""
     return trial.bet is not None, trial.status == "scored"
 
 
@@ -86,7 +86,7 @@ def _tallies(design: Design) -> dict[tuple[str, str], Tally]:
             past[result.task, result.variant].append(result)
 
     def of_same_task(cell: Cell) -> list[PastResult]:
-        """An imported run has no fingerprints, and is taken at its names."""
+        """Return a cell's results. An imported run has no fingerprints, and goes by names."""
         results = past[cell.task, cell.variant]
         return [each for each in results if each.task_fingerprint in (cell.task_fingerprint, "")]
 

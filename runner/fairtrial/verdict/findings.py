@@ -90,7 +90,7 @@ def advisories(tally: Tally, design: Design) -> Iterator[Finding]:
 
 
 def _clearly_apart(one: Sequence[float], other: Sequence[float]) -> bool:
-    """A busy machine alone can slow a trial, so durations must repeat and must not overlap."""
+    """Return whether durations repeat and do not overlap, since load alone can slow a trial."""
     gap = max(min(one) - max(other), min(other) - max(one))
     return min(len(one), len(other)) > 1 and gap >= LEAST_SECONDS
 

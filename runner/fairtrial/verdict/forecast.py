@@ -55,7 +55,7 @@ def forecast_for(evidence: Evidence, assumed_usd: Mapping[str, float]) -> Foreca
     most = design.cap if extra else expected
 
     def totals(per_trial: Callable[[Tally], float | None]) -> tuple[float | None, float | None]:
-        """Cells of which nothing is known count as the average one."""
+        """Return the expected and the largest sum. Unknown cells count as the average one."""
         known = {tally: value for tally in owed if (value := per_trial(tally)) is not None}
         if not known:
             return (None, None) if most else (0, 0)
@@ -90,7 +90,7 @@ def forecast_for(evidence: Evidence, assumed_usd: Mapping[str, float]) -> Foreca
 
 
 def _owed(evidence: Evidence) -> dict[Tally, int]:
-    """Trials that will run whatever the results: the screening, and unfinished pairs."""
+    """Count the trials that will run whatever the results: screening, and unfinished pairs."""
     unfinished = {(tally, arm): 0 for tally in evidence.tallies.values() for arm in ARMS}
     for bet in () if evidence.design.screen_only else evidence.bets:
         tally = evidence.tallies[bet.task, bet.variant]

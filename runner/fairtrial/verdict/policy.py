@@ -20,7 +20,7 @@ PARALLEL_RATIO = 100
 
 
 def next_suspect(evidence: Evidence) -> tuple[Direction, Question] | None:
-    """Gains wait until no drop is suspected."""
+    """Choose the question for the next trials. Gains wait until no drop is suspected."""
     for direction in DIRECTIONS:
         if evidence.wealths[direction].confirmed:
             return None
@@ -43,13 +43,13 @@ def cache_to_rule_out(evidence: Evidence) -> Tally | None:
 
 
 def head_alone_will_do(question: Question) -> bool:
-    """Without history the arms stay balanced, and every pair is evidence."""
+    """Return whether one head trial may clear a suspect, which takes a base known from history."""
     tally = question.tally
     return tally.base_is_recalled and question.ratio < PAIR_RATIO and not tally.trials("base")
 
 
 def likeliest(evidence: Evidence, tally: Tally) -> tuple[Direction, Question] | None:
-    """What a screening pair had best be a bet on."""
+    """Choose what a screening pair is a bet on."""
     options = [
         (direction, evidence.suspicions[direction].questions[tally, metric])
         for direction in DIRECTIONS
@@ -60,7 +60,7 @@ def likeliest(evidence: Evidence, tally: Tally) -> tuple[Direction, Question] | 
 
 
 def _rivals(suspicion: Suspicion) -> list[Question]:
-    """The most promising suspect, and those that come close."""
+    """Return the most promising suspect, and those that come close."""
     workable = (each for each in suspicion.ranked if not each.tally.keeps_failing(each.metric))
     first = list(islice(workable, MOST_RIVALS))
     promises = suspicion.suspects
@@ -68,14 +68,14 @@ def _rivals(suspicion: Suspicion) -> list[Question]:
 
 
 def _pick(rivals: list[Question]) -> Question | None:
-    """The least tried, so that an alert can name each of several broken tasks."""
+    """Choose the least tried, so that an alert can name each of several broken tasks."""
     idle = [each for each in rivals if not each.tally.under_way]
     fallback = rivals[0] if rivals[0].ratio >= PARALLEL_RATIO else None
     return min(idle, key=lambda each: len(each.tally.ended), default=fallback)
 
 
 def _may_be_enough(evidence: Evidence, direction: Direction) -> bool:
-    """Whether the open bets on suspects would confirm the change by winning."""
+    """Return whether the open bets on suspects would confirm the change by winning."""
     wealth, suspects = evidence.wealths[direction], evidence.suspicions[direction].suspects
     hoped = [
         log(Stakes(bet.stake, bet.outright).payoff(1))

@@ -75,7 +75,7 @@ def _for_new_scores(bet: Bet, tally: Tally) -> Bet:
     """Give a bet the cut that another judge needs. It too comes from earlier trials alone."""
 
     def is_earlier(trial: Trial) -> bool:
-        """A later bet can hold a lower attempt, which an error had left free."""
+        """Check the bet too: a later one can hold a lower attempt, which an error left free."""
         return trial.attempt < bet.attempt(trial.arm) and (trial.bet or 0) < bet.number
 
     earlier = [

@@ -73,7 +73,7 @@ class Suspicion:
         return question.change >= metric_named(question.metric).least_change(self._min_drop)
 
     def chance(self, question: Question) -> float:
-        """That this one changed, given that any did: only then do the stakes matter."""
+        """Return the chance that this one changed, given that any did, as only then stakes matter."""
         best = max(self._fits.values())
         here = anywhere = 0.0
         for share, weight in self._shares.items():
@@ -84,7 +84,7 @@ class Suspicion:
         return min(here / anywhere, 1) if anywhere else 0
 
     def _rank(self, question: Question) -> tuple[bool, float, str, str, Metric]:
-        """A failing check goes before the low score or the high cost that comes with it."""
+        """Rank a suspect. A failing check goes before the low score or high cost that it brings."""
         cell, metric = question.tally.cell, question.metric
         return (
             not metric_named(metric).counts_passes,

@@ -42,7 +42,7 @@ class Wealth:
         return self._goal - self._log
 
     def place(self, bet: Bet, question: Question, current: Set[str]) -> None:
-        """An earlier confirmation stands under the same gate, while its content is `current`."""
+        """Add a bet. A confirmation on it stands under the same gate, for `current` content."""
         self.open.append((bet, question))
         if bet.confirms and bet.gate == self._gate and set(bet.confirms) <= current:
             self.confirmed = True
@@ -52,7 +52,7 @@ class Wealth:
             self._settle_next()
 
     def closed(self) -> "Wealth":
-        """As if the missing trials all went against their bets: never more than the truth."""
+        """Return the wealth as if the missing trials all went against their bets."""
         wealth = copy(self)
         wealth.open, wealth.winnings = copy(self.open), copy(self.winnings)
         while wealth.open:

@@ -72,7 +72,7 @@ def _sentence(detail: str) -> str:
 
 
 def _gaps(run: Run) -> list[Text]:
-    """Those that no error accounts for."""
+    """List the tasks with no score that no error accounts for."""
     failed = {trial.key[:3] for trial in standing(run.trials) if trial.error}
     tasks = defaultdict(list)
     for gap in run.gaps:
@@ -148,7 +148,7 @@ def _where(trials: list[Trial]) -> Text:
 
 
 def _grouped(trials: list[Trial], keys: Callable[[Trial], Iterable[str]]) -> dict[str, list[Trial]]:
-    """The largest group first."""
+    """Group trials by each of their keys, the largest group first."""
     groups = defaultdict(list)
     for trial in trials:
         for key in dict.fromkeys(keys(trial)):

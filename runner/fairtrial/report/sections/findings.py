@@ -29,7 +29,7 @@ TAIL_LINES = 6
 
 
 def alerts(results: Results) -> list[Section]:
-    """The findings that the verdict rests on, each with its explanation."""
+    """Return the findings that the verdict rests on, each with its explanation."""
     found = grounds(results.run)
     first: list[Block] = []
     folded: list[Block] = []
@@ -52,7 +52,7 @@ def grounds(run: Run) -> list[Finding]:
 
 
 def statement(results: Results, finding: Finding, strong: bool = True) -> Text:
-    """Such as "fix-login with claude: passed 6/6 on base, 0/6 here"."""
+    """Put a finding into words, such as "fix-login with claude: passed 6/6 on base, 0/6 here"."""
     what: list[Text] = [Code(finding.task)]
     if len(results.labels) > 1:
         what += [" with ", Code(finding.variant)]
@@ -83,7 +83,7 @@ def _was_cached(results: Results, finding: Finding) -> bool:
 
 
 def _tendency(run: Run, finding: Finding) -> str:
-    """Bets on scores and costs confirm which arm usually wins, and nothing about the means."""
+    """Return "usually lower" or the like: a bet confirms which arm wins, and not the means."""
     metric = metric_named(finding.metric)
     if run.gate.rule != "adaptive" or finding.advisory or metric.counts_passes:
         return ""
@@ -94,7 +94,7 @@ def _tendency(run: Run, finding: Finding) -> str:
 
 
 def _reasons(explanation: Explanation, shown: set[str]) -> list[Block]:
-    """Leaves out what is in `shown`, which an earlier alert gave, and adds its own."""
+    """Explain a finding, without what earlier ones have `shown`, and add to that set."""
 
     def fresh(*texts: str) -> list[str]:
         new = [text for text in texts if text.strip() and text not in shown]
@@ -114,7 +114,7 @@ def _reasons(explanation: Explanation, shown: set[str]) -> list[Block]:
 
 
 def findings(results: Results) -> Section:
-    """What else was found, and what the verdict does not say."""
+    """Return what else was found, and what the verdict does not say."""
     run = results.run
     blocks: list[Block] = []
     for label, found in (

@@ -64,7 +64,7 @@ def verdict(results: Results) -> Text:
 
 
 def _upshot(results: Results) -> Text:
-    """Of a sweep. Only leads that are more than noise count."""
+    """Sum up a sweep. Only leads that are more than noise count."""
     if results.run.alerts:
         return f", with {counted(len(results.run.alerts), 'advisory alert')}"
     rankings = results.rankings.values()
@@ -76,7 +76,7 @@ def _upshot(results: Results) -> Text:
 
 
 def subject(run: Run, links: Links) -> Text:
-    """Which suite ran on which commits."""
+    """Say which suite ran on which commits."""
     text: list[Text] = ["Agent benchmark"]
     if run.suite != "default":
         text += [" ", Code(run.suite)]
