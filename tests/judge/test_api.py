@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from fairtrial.records.judgement import Judgement
 from tests.judge.support import CLARITY, only, project, verdict
 from tests.support.model import ScriptedModel
 
@@ -133,3 +134,33 @@ def test_without_a_usable_key_nothing_starts(repo, serve, tmp_path, key, said):
     assert said in result.stderr
     assert not (tmp_path / "ran").exists()
     assert model.requests() == []
+
+
+def test_a_limit_that_passes_in_seconds_is_throttling_as_it_is_for_an_agent(repo, serve):
+    said = "Too many requests (not your usage limit). Please retry in 1s."
+    brief = {"status": 429, "message": said, "headers": {"Retry-After": "0"}}
+    serve("anthropic", [{"times": 1, "replies": [brief]}, GOOD], budget={"usd": 1})
+
+    assert only(repo.run(env=KEYS))[0]["score"] == 0.7
+
+
+@pytest.mark.parametrize(
+    ("status", "on_the_command_line", "in_the_action"),
+    [(401, "run `fairtrial judge`", "rerun the job"), (429, "`--jobs`", "the input `jobs`")],
+)
+def test_each_front_words_the_remedy(repo, serve, status, on_the_command_line, in_the_action):
+    refusal = {"status": status, "headers": {"Retry-After": "0"}}
+    serve("anthropic", [{"replies": [refusal]}], budget={"usd": 1})
+
+    judgement = Judgement.model_validate(only(repo.run(env=KEYS))[1])
+
+    assert on_the_command_line in judgement.error_for("cli")
+    assert in_the_action in judgement.error_for("action")
+    assert on_the_command_line not in judgement.error_for("action")
+
+
+def test_a_refused_request_is_not_sent_again(repo, serve):
+    model = serve("openai", [{"replies": [{"status": 400}]}], budget={"usd": 1})
+
+    assert only(repo.run(env=KEYS))[1]["cause"] == "provider"
+    assert len(model.requests()) == 1

@@ -1,5 +1,7 @@
 """The real Claude Code and Codex, as judges and as the judged, against the scripted model."""
 
+import re
+
 import pytest
 
 from tests.judge.support import CLARITY, only, project, verdict
@@ -149,3 +151,60 @@ def test_a_real_trace_feeds_rules_failure_modes_and_a_blind_digest(repo, network
     assert "turn 3: shell python -m formatter (failed)" in prompt
     assert "No module named formatter" in prompt
     assert not any(word in prompt.lower() for word in ("claude", "bash", "wording under test"))
+
+
+def test_the_trace_shows_no_file_under_test_however_it_was_read(repo, network):
+    commands = [
+        "cat AGENTS.override.md",
+        "cat ./docs/style.md",
+        "cd docs && cat style.md",
+        "grep -rn wording .",
+        "cat app.txt",
+    ]
+    with (
+        ScriptedModel(None, [{"replies": [{"json": verdict(clarity=5)}]}]) as grader,
+        ScriptedModel(network, [{"replies": [{"shell": commands}, {"text": "Done."}]}]) as server,
+    ):
+        codex = {"agent": "codex", "model": "gpt-5.5", "base_url": f"{server.url}/v1"}
+        codex["files"] = ["AGENTS.override.md", "docs/style.md"]
+        judge = {"agent": "openai", "model": "gpt-5.5", "base_url": grader.url, "rubric": CLARITY}
+        files = project(judge, task=IMAGE, **in_docker(network, variants={"codex": codex}))
+        files |= {"AGENTS.override.md": "Hush-1", "docs/style.md": "The wording of Hush-2.\n"}
+        repo.commit({**files, "app.txt": "The work itself."})
+        only(repo.run(env={**ENV, "OPENAI_API_KEY": "made-up-key-0815"}))
+        (request,) = grader.requests()
+
+    assert "The work itself." in request.text
+    assert [word for word in ("Hush", "override", "docs/style") if word in request.text] == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "model", "path", "look"),
+    [
+        (
+            "claude",
+            "claude-sonnet-4-6",
+            "",
+            {"tool": ["Grep", {"pattern": ".", "output_mode": "content"}]},
+        ),
+        ("codex", "gpt-5.5", "/v1", {"shell": "grep -r . . ; command -v python"}),
+    ],
+    ids=["claude", "codex"],
+)
+def test_a_cli_judge_runs_in_its_own_image_with_the_tasks_workspace(
+    repo, network, agent, model, path, look
+):
+    script = [{"replies": [look, {"json": {**verdict(clarity=5), "summary": ""}}]}]
+    with ScriptedModel(network, script) as server:
+        judge = {"agent": agent, "model": model, "base_url": server.url + path, "rubric": CLARITY}
+        task = {"image": "debian:trixie-slim", "setup": "echo Set-up-$((1 + 1)) > made.txt"}
+        files = project({**judge, **IMAGE}, "echo new >> a.txt", task, **in_docker(network))
+        repo.commit({**files, "a.txt": "old"})
+        trial, _ = only(repo.run(env=ENV))
+        seen = server.requests()[-1].text
+
+    assert trial["score"] == 0.5
+    assert "Set-up-2" in seen
+    assert re.search(r"a\.txt:(1:)?oldnew", seen)
+    assert "echo new" not in seen
+    assert agent != "codex" or "bin/python" in seen

@@ -31,7 +31,7 @@ A reply may have any of:
     sleep          Seconds to wait first. Such a reply is left out of `usage`.
 
 Turn n of a conversation uses 100n uncached input tokens, 1000n cache reads, 10n cache writes
-(Anthropic only) and 25n output tokens, of which 5n are reasoning.
+(Anthropic only; for an hour if the request asks) and 25n output tokens, of which 5n are reasoning.
 
 It speaks Anthropic Messages, OpenAI Responses and chat completions, and Gemini (also as Vertex and
 Code Assist), streamed or not. `/mcp` is an MCP server with one tool. `/token` grants

@@ -118,6 +118,8 @@ class Messages(Call):
             "cache_read_input_tokens": self.usage["cache_read"],
             "cache_creation_input_tokens": self.usage["cache_write"],
         }
+        if '"ttl": "1h"' in json.dumps(self.body):
+            usage["cache_creation"] = {"ephemeral_1h_input_tokens": self.usage["cache_write"]}
         output = {
             "output_tokens": self.usage["output"],
             "output_tokens_details": {"thinking_tokens": self.usage["reasoning"]},

@@ -62,3 +62,52 @@ def test_an_agents_text_cannot_command_the_log(repo):
     assert commands == {"::group::Plan", "::group::Trials", "::endgroup::"}
     assert "##[" not in result.output
     assert "\x1b" not in result.output
+
+
+@pytest.mark.parametrize("word", ["staging", "output", "message", "provider"])
+def test_a_secret_that_is_an_ordinary_word_is_graded_and_then_redacted(repo, word):
+    usage = json.dumps({"usage": {"input": 7, "output": 9}})
+    script = f"""echo "To $WORD" | tee plan.txt; echo '{usage}' > "$FAIRTRIAL_REPORT" """
+    expect = {"require": {kind: [f"To {word}"] for kind in ("answer", "diff", "output")}}
+    judge = agent(f"cat > {repo.home}/seen; echo '{REPLY}'", rubric={"clarity": {"max": 10}})
+    suite = config(
+        [task(check="cat plan.txt", expect=expect)],
+        ours=agent(script, env={"WORD": "${WORD}"}),
+        judge=judge,
+    )
+    repo.commit({"fairtrial.yml": suite})
+
+    result = repo.run(env={"WORD": word})
+
+    (trial,) = result.trials
+    assert (trial["reward"], trial["usage"]["output"]) == (1, 9)
+    assert json.loads(result.file(trial, "trajectory.json"))["steps"][1]["message"] == (
+        "To [redacted]\n"
+    )
+    paths = [*result.out.rglob("*"), repo.home / "seen"]
+    written = result.output.encode() + b"".join(p.read_bytes() for p in paths if p.is_file())
+    assert f"To {word}".encode() not in written
+
+
+def test_a_part_of_a_secret_is_redacted_alone(repo):
+    secrets = {
+        "postgres://app:made%2Fup-1@db:5432/app": "made/up-1",
+        "redis://:made@up-2@cache": "made@up-2",
+        "https://made-up-3-0123456789@git.test/a.git": "made-up-3-0123456789",
+        "https://hooks.test/in?team=a&access_token=made-up-4&v=2": "made-up-4",
+        "Bearer made-up-5": "made-up-5",
+        "Authorization: token made-up-6": "made-up-6",
+        "Basic " + base64.b64encode(b"app:made-up-7").decode(): "made-up-7",
+        "Server=db;User Id=app;Password=made-up-8;": "made-up-8",
+        "deploy:made-up-9": "made-up-9",
+        json.dumps({"url": "amqp://app:made-up-10@queue"}): "made-up-10",
+    }
+    env = {f"V{number}": secret for number, secret in enumerate(secrets)}
+    said = "postgres Bearer hooks.test deploy"
+    ours = agent("cat parts.txt", env={name: f"${{{name}}}" for name in env})
+    parts = " ".join([*secrets.values(), said])
+    repo.commit({"fairtrial.yml": config(ours=ours), "parts.txt": parts})
+
+    result = repo.run(env=env)
+
+    assert result.file(result.trials[0], "answer.md") == "[redacted] " * len(secrets) + said

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from fairtrial.agents.waiting import Waiting
 from fairtrial.files import Files
 from fairtrial.records.base import Billing
 from fairtrial.records.failure import Failure
 from fairtrial.records.parts import PartKind
 from fairtrial.records.trace import Trace
+
+if TYPE_CHECKING:
+    from fairtrial.agents.installed import Installed
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,8 @@ class Pointer:
     problem: str | None = None
     """Why the CLI cannot use it, as a sentence. A file that it cannot parse gives one pointer,
     of the kind `settings`, with the file's path as its name."""
+    program: str | None = None
+    """The program that it surely starts: a name to find on the PATH, or a path."""
 
 
 ReadText = Callable[[str], str | None]
@@ -183,6 +189,7 @@ class Launch:
     """Whether the CLI would take a leading `/` for a command of its own, and ask no model."""
 
     def stdin(self, prompt: str) -> bytes:
+        """Return a prompt that invokes nothing, in a form that the CLI takes as text."""
         mistakable = self.slash_commands and prompt.lstrip().startswith("/")
         return (f"Task: {prompt}" if mistakable else prompt).encode(errors="replace")
 
@@ -201,9 +208,19 @@ class Ending:
 
 
 class Reader(Protocol):
-    """Turns one process's stdout into a trace, in bounded memory, whatever the bytes are."""
+    """Turns one process's stdout into a trace, in bounded memory, whatever the bytes are.
+
+    It is fed unredacted output, so it must redact any text before it cuts it.
+    """
 
     def feed(self, chunk: bytes) -> None: ...
+
+    def feed_errors(self, chunk: bytes) -> None:
+        """Take a piece of stderr, as it comes."""
+
+    @property
+    def waiting(self) -> Waiting:
+        """The time that the CLI has spent waiting to ask its provider again."""
 
     @property
     def fatal(self) -> Failure | None:
@@ -273,6 +290,16 @@ class Agent(Protocol):
         marketplace, and follows a plugin's manifest to the files of its hooks and servers. The
         files under a pointer's `paths` may have pointers of their own: ask again for each.
         """
+
+    @property
+    def reports_hooks(self) -> bool:
+        """Whether its reader learns of a hook that cannot run. If not, the box is searched."""
+
+    def workspace_pointers(self, workspace: Files) -> Sequence[Pointer]:
+        """Return the pointers of the settings files at a workspace's top."""
+
+    def installed(self, settings: Settings, workspace: Files) -> Sequence["Installed"]:
+        """Return the skills and commands that it will find, in a workspace and in its home."""
 
     def prepare(self, settings: Settings) -> Settings:
         """Fill in the version and spell the model as the CLI does. Raises ConfigError."""

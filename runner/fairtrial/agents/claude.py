@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import ClassVar
 
-from fairtrial.agents import claude_pointers, logins, npm
+from fairtrial.agents import claude_installed, claude_pointers, claude_reader, logins, npm
 from fairtrial.agents.base import (
     Credential,
-    Ending,
     Launch,
     Login,
     McpServer,
@@ -17,15 +15,13 @@ from fairtrial.agents.base import (
     Secret,
     Settings,
 )
-from fairtrial.agents.events import Fields, events_in, storable
-from fairtrial.agents.reader import MODELS, StreamReader, provider_failure
-from fairtrial.agents.transcript import ENTRIES, NAME
+from fairtrial.agents.claude_reader import ClaudeReader
+from fairtrial.agents.events import Fields
+from fairtrial.agents.installed import Installed
+from fairtrial.agents.skill_reads import PLUGINS
 from fairtrial.agents.vendor import VendorAgent, json_file, needing_bash, option, skill_files
-from fairtrial.files import File
-from fairtrial.guards.text import end_of, one_line
-from fairtrial.records.failure import Cause, Failure
-from fairtrial.records.trace import ToolKind, Turn
-from fairtrial.records.usage import Usage
+from fairtrial.files import File, Files
+from fairtrial.records.trial import safe_name
 
 TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 NEW_TOKEN = f"run `claude setup-token` and put its token in {TOKEN}"
@@ -35,153 +31,12 @@ QUIET = {
     "DISABLE_TELEMETRY": "1",
     "DISABLE_AUTOUPDATER": "1",
 }
+HAS_HOOK_EVENTS = [2, 1, 100]
+"""Older versions may refuse the flag that puts every hook's outcome in the stream."""
 READ_ONLY = [
     *("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk", "--safe-mode"),
     *("--setting-sources", "", "--strict-mcp-config"),
 ]
-CAUSES: dict[str, Cause] = {
-    "authentication_failed": "credential",
-    "billing_error": "quota",
-    "model_not_found": "unknown-model",
-}
-CAPS = {"error_max_turns": "turns", "error_max_budget_usd": "cost"}
-OWN_LIMITS = ("max_output_tokens", "prompt_too_long", "error_max_structured_output_retries")
-"""Endings that the model brought about: what it left is graded."""
-
-
-class ClaudeReader(StreamReader):
-    caps_itself = True
-    tool_kinds: ClassVar[Mapping[str, ToolKind]] = {
-        "Bash": "shell",
-        "Read": "read",
-        "Skill": "skill",
-        **dict.fromkeys(["Grep", "Glob", "WebSearch"], "search"),
-        **dict.fromkeys(["Edit", "MultiEdit", "NotebookEdit", "Write"], "edit"),
-        **dict.fromkeys(["Agent", "Task"], "agent"),
-    }
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self._messages: dict[str, Turn] = {}
-        self._streamed = 0
-        self._error = ""
-
-    @property
-    def tokens(self) -> int:
-        return max(self._streamed, super().tokens)
-
-    def read(self, event: Fields) -> None:
-        match event.text("type"), event.text("subtype"):
-            case "assistant", _ if event.text("error"):
-                self._error = event.text("error")
-            case "assistant", _:
-                self._read_message(event["message"], bool(event.text("parent_tool_use_id")))
-            case "user", _:
-                for block in event["message"].each("content"):
-                    call_id = block.text("tool_use_id")
-                    self.transcript.result(call_id, block.content(), block.flag("is_error"))
-            case "system", "init":
-                self.trace.skills_loaded = event.texts("skills")[:ENTRIES]
-            case "system", "api_retry":
-                status = event.known("error_status")
-                said = (
-                    f"The provider answered {status}" if status else "The provider was not reached"
-                )
-                self.trace.failure = _failure(event.text("error"), status, f"{said}.")
-            case "result", _:
-                self._read_result(event)
-
-    def _read_message(self, message: Fields, subagent: bool) -> None:
-        """Each block of a message comes as an event of its own, with the usage repeated."""
-        key = message.text("id")[:NAME]
-        turn = self._messages.get(key) or self.transcript.turn(message.text("model"), subagent)
-        if self.transcript.has_room():
-            self._messages[key] = turn
-        self._count(turn, message["usage"])
-        for block in message.each("content"):
-            self.transcript.say(turn, block.text("text"), block.text("thinking"))
-            if block.text("type") == "tool_use":
-                self.transcript.call(turn, block.text("id"), block.text("name"), block["input"])
-        if not subagent:
-            self.trace.answer = message.content() or self.trace.answer
-        self.trace.failure, self._error = None, ""
-
-    def _count(self, turn: Turn, usage: Fields) -> None:
-        before = (turn.usage and turn.usage.tokens) or 0
-        turn.usage = Usage(
-            input=usage.count("input_tokens"),
-            cache_read=usage.count("cache_read_input_tokens"),
-            cache_write=usage.count("cache_creation_input_tokens"),
-            output=usage.count("output_tokens"),
-            reasoning=usage["output_tokens_details"].known("thinking_tokens"),
-        )
-        self._streamed += (turn.usage.tokens or 0) - before
-
-    def _read_result(self, result: Fields) -> None:
-        """Background sub-agents bring several results. `modelUsage` is cumulative."""
-        trace, subtype, reason = self.trace, result.text("subtype"), result.text("terminal_reason")
-        self.ended, trace.failure, trace.capped = True, None, CAPS.get(subtype)
-        trace.usage_by_model = {}
-        for model, usage in result["modelUsage"].entries()[:MODELS]:
-            self.add_usage(model, _model_usage(usage))
-        said = result.text("result") or " ".join(result.texts("errors"))
-        status = result.known("api_error_status")
-        if not result.flag("is_error"):
-            trace.answer = said or trace.answer
-            trace.structured = storable(result.raw.get("structured_output"))
-        elif trace.capped or {subtype, reason, self._error} & set(OWN_LIMITS):
-            return
-        elif result.text("api_error") == "usage_limit_reached":
-            trace.failure = Failure.of("quota", one_line(said))
-        elif status or self._error or reason == "api_error":
-            trace.failure = _failure(self._error, status, said)
-        else:
-            failure = provider_failure(None, said)
-            crash = Failure.of("crash", one_line(f"Claude Code reported an error. {said}"))
-            trace.failure = crash if failure.cause == "provider" else failure
-
-    def conclude(self, ending: Ending) -> None:
-        trace = self.trace
-        if trace.failure and trace.failure.cause == "crash":
-            trace.failure.detail += f" {end_of(ending.stderr, 400)}".rstrip()
-        if not self.ended or ending.stopped:
-            self._read_sessions(ending)
-        if self._streamed > super().tokens:
-            trace.usage_by_model = {}
-            for turn in self._messages.values():
-                self.add_usage(turn.model or "", turn.usage or Usage())
-        elif self.ended:
-            # The stream gives each message's usage as it was before any output.
-            for turn in self._messages.values():
-                turn.usage = turn.usage and turn.usage.model_copy(update={"output": None})
-
-    def _read_sessions(self, ending: Ending) -> None:
-        """A killed run prints no totals, but its session files have each message's final usage."""
-        for path, file in ending.collected.items():
-            for event in events_in(file.data, b'"usage"') if path.endswith(".jsonl") else ():
-                message = event["message"]
-                key = message.text("id")[:NAME]
-                if key and len(self._messages) < 2 * ENTRIES:
-                    unseen = Turn(model=message.text("model")[:NAME])
-                    self._count(self._messages.setdefault(key, unseen), message["usage"])
-
-
-def _failure(error: str, status: int | None, message: str) -> Failure:
-    cause = CAUSES.get(error)
-    return Failure.of(cause, one_line(message)) if cause else provider_failure(status, message)
-
-
-def _model_usage(usage: Fields) -> Usage:
-    cost = None if usage.text("costBasis") == "unknown" else usage.number("costUSD")
-    return Usage(
-        input=usage.count("inputTokens"),
-        cache_read=usage.count("cacheReadInputTokens"),
-        cache_write=usage.count("cacheCreationInputTokens"),
-        output=usage.count("outputTokens"),
-        reasoning=usage.known("thinkingTokens"),
-        cost_usd=cost,
-        priced_by=None if cost is None else "Claude Code",
-    )
 
 
 class Claude(VendorAgent):
@@ -200,6 +55,14 @@ class Claude(VendorAgent):
     default_model = "claude-sonnet-4-6"
     instruction_file = "CLAUDE.md"
     loads_plugins = True
+    reports_hooks = True
+    settings_files = (*claude_pointers.SETTINGS, ".mcp.json")
+
+    def describe_skill(self, name: str, fields: Fields) -> Installed:
+        return claude_installed.skill(name, fields)
+
+    def find_commands(self, settings: Settings, workspace: Files) -> Iterable[Installed]:
+        return claude_installed.others(settings, workspace, self.workspace_pointers(workspace))
 
     def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
         return claude_pointers.find(path, text, read)
@@ -211,8 +74,8 @@ class Claude(VendorAgent):
         url = logins.endpoint(settings, environ, "https://api.anthropic.com", "ANTHROPIC_BASE_URL")
         return logins.choose(
             settings,
-            logins.Way(lambda: _key(settings, environ, url), "set ANTHROPIC_API_KEY"),
-            logins.Way(lambda: _subscription(environ, url), NEW_TOKEN),
+            logins.LoginMethod(lambda: _key(settings, environ, url), "set ANTHROPIC_API_KEY"),
+            logins.LoginMethod(lambda: _subscription(environ, url), NEW_TOKEN),
         )
 
     def launch(self, settings: Settings, credential: Credential, place: Place) -> Launch:
@@ -227,17 +90,31 @@ class Claude(VendorAgent):
             servers = {server.name: _mcp(server) for server in settings.mcp_servers}
             files[".claude/mcp.json"] = json_file({"mcpServers": servers})
             argv += ["--mcp-config", f"{place.home}/.claude/mcp.json"]
-        if settings.reply_schema is None:
-            argv = needing_bash([*argv, "--dangerously-skip-permissions"])
-        else:
-            argv += [*READ_ONLY, "--json-schema", json.dumps(settings.reply_schema)]
         env = {
             **QUIET,
             "CLAUDE_CONFIG_DIR": f"{place.home}/.claude",
             "ANTHROPIC_BASE_URL": credential.endpoint,
             credential.details.get("variable", TOKEN): credential.secret,
         }
+        if settings.reply_schema is None:
+            trust = {"projects": {place.workdir: {"hasTrustDialogAccepted": True}}}
+            files[".claude/.claude.json"] = json_file(trust)
+            # Or the plugins that the project enables would arrive after the first request.
+            env["CLAUDE_CODE_SYNC_PLUGIN_INSTALL"] = "1"
+            for name, plugin in settings.plugins.items():
+                folder = f".claude/{PLUGINS}/{safe_name(name)}"
+                files |= {f"{folder}/{path}": file for path, file in plugin.items()}
+                argv += ["--plugin-dir", f"{place.home}/{folder}"]
+            if _numbers(settings.version or self.version) >= HAS_HOOK_EVENTS:
+                argv.append("--include-hook-events")
+            argv = needing_bash([*argv, "--dangerously-skip-permissions"])
+        else:
+            argv += [*READ_ONLY, "--json-schema", json.dumps(settings.reply_schema)]
         return Launch(argv, env, files, collect=[".claude/projects"], slash_commands=True)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.partition("-")[0].split(".")]
 
 
 def _key(settings: Settings, environ: Mapping[str, str], url: str) -> Login | None:
@@ -275,3 +152,7 @@ def _mcp(server: McpServer) -> dict[str, object]:
 
 
 PROVIDES = [Claude()]
+
+
+# Released names.
+CAUSES, CAPS, OWN_LIMITS = claude_reader.CAUSES, claude_reader.CAPS, claude_reader.OWN_LIMITS

@@ -133,7 +133,7 @@ def _of_manifest(manifest: Fields, folder: str, read: ReadText) -> Iterator[Poin
 
 
 def _of_plugin_file(key: str, text: str, folder: str) -> list[Pointer]:
-    return _of_plugin_table(key, parse_json(text), folder)
+    return _of_plugin_table(key, parse_json(text, bom=key != "hooks"), folder)
 
 
 def _of_plugin_table(key: str, table: Fields, folder: str) -> list[Pointer]:

@@ -2,14 +2,11 @@
 
 import base64
 import json
-import re
-import shlex
 from collections.abc import Iterable, Mapping
 
-from fairtrial.agents import codex_pointers, logins, npm
+from fairtrial.agents import codex_pointers, codex_reader, logins, npm
 from fairtrial.agents.base import (
     Credential,
-    Ending,
     Launch,
     Login,
     McpServer,
@@ -19,13 +16,11 @@ from fairtrial.agents.base import (
     Secret,
     Settings,
 )
-from fairtrial.agents.codex_rollouts import TOOL_KINDS, Rollouts, mcp_name, outcome, usage_of
-from fairtrial.agents.events import Fields, storable
-from fairtrial.agents.reader import StreamReader, provider_failure
-from fairtrial.agents.transcript import NAME
+from fairtrial.agents.codex_reader import CodexReader
+from fairtrial.agents.events import Fields
+from fairtrial.agents.installed import Installed
 from fairtrial.agents.vendor import VendorAgent, json_file, option, refuse_sse, skill_files
 from fairtrial.files import File
-from fairtrial.records.trace import Turn
 
 AUTH = "CODEX_AUTH_JSON"
 KEY = "CODEX_API_KEY"
@@ -38,110 +33,20 @@ QUIET = {
     "feedback": {"enabled": False},
     "features": {"plugins": False, "apps": False, "unbounded_connection_retries": False},
 }
-CALLS = ("command_execution", "file_change", "web_search", "collab_tool_call", "mcp_tool_call")
 # Slim images trust no certificate authority, and Codex, unlike the other CLIs, brings none.
 WITH_ROOTS = (
     '[ -n "$CODEX_CA_CERTIFICATE$SSL_CERT_FILE" ] || [ -s /etc/ssl/certs/ca-certificates.crt ] ||'
     " [ -s /etc/ssl/cert.pem ] || [ -d /etc/pki/tls ] ||"
     ' export CODEX_CA_CERTIFICATE="$0"; exec "$@"'
 )
-DEAF = {
+# Codex says that an MCP server failed only in its log. Any other program still logs as it would.
+WITH_MCP_LOG = 'export RUST_LOG="${RUST_LOG:-error},codex_mcp=warn"; '
+IGNORE_WORKSPACE_CONFIG = {
     "project_doc_max_bytes": 0,
     "skills": {"include_instructions": False},
     "web_search": "disabled",
     "agents": {"enabled": False},
 }
-
-
-class CodexReader(StreamReader):
-    tool_kinds = TOOL_KINDS
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self._turn: Turn | None = None
-        self._running: set[str] = set()
-
-    def read(self, event: Fields) -> None:
-        match event.text("type"):
-            case "item.started" | "item.completed" as stage:
-                self._read_item(event["item"], stage == "item.completed")
-            case "error":
-                self._fail(event.text("message"))
-            case "turn.failed":
-                self.ended = True
-                self._fail(event["error"].text("message"))
-            case "turn.completed":
-                self.ended, self.trace.failure = True, None
-                self.add_usage("", usage_of(event["usage"]))
-
-    def _fail(self, message: str) -> None:
-        status = re.search(r'status"?:? ?(\d{3})\b', message)
-        self.trace.failure = provider_failure(int(status[1]) if status else None, message)
-
-    def _read_item(self, item: Fields, completed: bool) -> None:
-        kind, text = item.text("type"), item.text("text")
-        if kind == "error":
-            if moved := re.match(r"model rerouted: \S+ -> (\S+)", item.text("message")):
-                self.trace.model = moved[1][:NAME]
-            return
-        self.trace.failure = None
-        if kind == "agent_message" and completed:
-            self.transcript.say(self._current_turn(), text)
-            self.trace.answer = text
-        elif kind == "reasoning" and completed:
-            self.transcript.say(self._current_turn(), reasoning=text)
-        elif kind in CALLS:
-            self._read_call(item, completed)
-
-    def _current_turn(self) -> Turn:
-        self._turn = self._turn or self.transcript.turn()
-        return self._turn
-
-    def _read_call(self, item: Fields, completed: bool) -> None:
-        """The stream marks no turns: calls that overlap are taken as one."""
-        call_id = item.text("id")[:NAME]
-        if call_id not in self._running:
-            paths = [change.text("path") for change in item.each("changes")]
-            self.transcript.call(self._current_turn(), call_id, *_as_called(item), paths)
-        if completed:
-            self.transcript.result(call_id, *outcome(item))
-            self._running.discard(call_id)
-            self._turn = None
-        elif self.transcript.has_room():
-            self._running.add(call_id)
-
-    def conclude(self, ending: Ending) -> None:
-        rollouts = Rollouts(ending.collected)
-        self.trace.skills_loaded = rollouts.skills
-        if sum(usage.tokens or 0 for _, usage in rollouts.responses) >= max(self.tokens, 1):
-            self.trace.capped = self.capped if ending.stopped else None
-            self.transcript, self.trace.usage_by_model = rollouts.transcript, {}
-            for model, usage in rollouts.responses:
-                self.add_usage(model, usage)
-        if self.settings.reply_schema is not None:
-            self.trace.structured = storable(Fields.parse(self.trace.answer).raw) or None
-
-
-def _as_called(item: Fields) -> tuple[str, Fields]:
-    match item.text("type"):
-        case "command_execution":
-            return "exec_command", Fields({"cmd": _unwrapped(item.text("command"))})
-        case "file_change":
-            return "apply_patch", Fields({"changes": item.raw.get("changes")})
-        case "web_search":
-            return "web_search", Fields({"query": item.text("query")})
-        case "mcp_tool_call":
-            return mcp_name(item), item["arguments"]
-    return item.text("tool"), Fields({"prompt": item.text("prompt")})
-
-
-def _unwrapped(command: str) -> str:
-    """The model's own command, out of `bash -c '...'`."""
-    try:
-        words = shlex.split(command) if len(command) < 20_000 else []
-    except ValueError:
-        return command
-    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else command
 
 
 class Codex(VendorAgent):
@@ -163,6 +68,12 @@ class Codex(VendorAgent):
     )
     default_model = "gpt-5.5"
     instruction_file = "AGENTS.md"
+    settings_files = (".codex/config.toml", ".codex/hooks.json")
+
+    def describe_skill(self, name: str, fields: Fields) -> Installed:
+        own = fields.text("name") or name
+        # Its session files tell whether it took the mention, so nothing is assumed here.
+        return Installed(name, f"${own}", (own,), expands=False)
 
     def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
         return codex_pointers.find(path, text)
@@ -177,12 +88,13 @@ class Codex(VendorAgent):
     def login(self, settings: Settings, environ: Mapping[str, str]) -> Login:
         return logins.choose(
             settings,
-            logins.Way(lambda: _key(settings, environ), "set OPENAI_API_KEY"),
-            logins.Way(lambda: _subscription(settings, environ), NEW_LOGIN),
+            logins.LoginMethod(lambda: _key(settings, environ), "set OPENAI_API_KEY"),
+            logins.LoginMethod(lambda: _subscription(settings, environ), NEW_LOGIN),
         )
 
     def launch(self, settings: Settings, credential: Credential, place: Place) -> Launch:
-        argv = ["sh", "-c", WITH_ROOTS, f"{place.install}/roots.pem"]
+        judging = settings.reply_schema is not None
+        argv = ["sh", "-c", WITH_MCP_LOG + WITH_ROOTS, f"{place.install}/roots.pem"]
         argv += [f"{place.install}/codex/bin/codex", "exec", "--json", "--skip-git-repo-check"]
         # On the command line, effort outranks the workspace's own config.
         argv += option("-c", settings.effort and f"model_reasoning_effort={settings.effort}")
@@ -190,7 +102,9 @@ class Codex(VendorAgent):
         argv += ["--dangerously-bypass-approvals-and-sandbox", *option("--model", settings.model)]
         files = skill_files(settings, ".agents/skills")
         env = {"CODEX_HOME": f"{place.home}/.codex"}
-        provider = {"name": "fairtrial", "base_url": credential.endpoint, "wire_api": "responses"}
+        # Only under this name does Codex offer its web tool, and compact on the server.
+        name = "fairtrial" if settings.base_url or judging else "OpenAI"
+        provider = {"name": name, "base_url": credential.endpoint, "wire_api": "responses"}
         config: dict[str, object] = {
             **QUIET,
             "model_provider": "fairtrial",
@@ -204,10 +118,10 @@ class Codex(VendorAgent):
         else:
             config["model_providers"] = {"fairtrial": {**provider, "env_key": KEY}}
             env[KEY] = credential.secret
-        if settings.reply_schema is None:
-            argv.append("--trust")
+        if not judging:
+            argv += ["--trust", "--dangerously-bypass-hook-trust"]
         else:
-            config |= DEAF
+            config |= IGNORE_WORKSPACE_CONFIG
             files[".codex/reply.json"] = json_file(settings.reply_schema)
             argv += ["--ignore-rules", "--disable", "hooks"]
             argv += ["--output-schema", f"{place.home}/.codex/reply.json"]
@@ -291,3 +205,7 @@ def _toml(value: object) -> str:
 
 
 PROVIDES = [Codex()]
+
+# Released names.
+DEAF = IGNORE_WORKSPACE_CONFIG
+CALLS = codex_reader.CALLS

@@ -21,7 +21,7 @@ def find(path: str, text: str) -> Iterator[Pointer]:
         return
     inside = posixpath.relpath(f"/{path}", posixpath.join("/", workspace, ".codex"))
     if inside == "hooks.json":
-        yield from Origin(workspace).hooks(parse_json(text)["hooks"])
+        yield from Origin(workspace).hooks(parse_json(text, bom=False)["hooks"])
     elif inside == "config.toml" or (inside.startswith("agents/") and inside.endswith(".toml")):
         yield from _of_config(text, Origin(workspace), Origin(posixpath.dirname(path)))
 

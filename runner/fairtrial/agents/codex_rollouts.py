@@ -19,6 +19,7 @@ SCRIPT = "exec"
 
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _SKILL = re.compile(r"^- ([^\s:]{1,200}): .*\(file: ", re.MULTILINE)
+_INVOKED = re.compile(r"\A<skill>\n<name>([^<]{1,200})</name>")
 _FAILED = re.compile(r"Script failed|unsupported |failed to |(\w+ ){1,2}failed|Exit code: [1-9]")
 
 
@@ -26,6 +27,9 @@ class Rollouts:
     def __init__(self, files: Files) -> None:
         self.transcript = Transcript(TOOL_KINDS)
         self.skills: list[str] | None = None
+        self.skills_invoked: list[str] = []
+        """Those that a prompt named, and whose text Codex then added to it."""
+        self._tier = ""
         self.responses: list[tuple[str, Usage]] = []
         self._seen: set[str] = set()
         # Their names start with the time, so a parent comes before its sub-agents.
@@ -42,9 +46,15 @@ class Rollouts:
         match kind, payload.text("type"):
             case "turn_context", _:
                 self._model = payload.text("model")[:NAME]
+            case "event_msg", "thread_settings_applied":
+                self._tier = payload["thread_settings"].text("service_tier")[:NAME]
+            case "response_item", "message" if payload.text("role") == "user":
+                if len(self.skills_invoked) < ENTRIES:
+                    self.skills_invoked += _INVOKED.findall(payload.content())
             case "token_usage_record", _ if self._is_new(payload.text("response_id")):
                 turn, self._turn = self._open_turn(), None
                 turn.usage = usage_of(payload["usage"])
+                turn.usage.service_tier = self._tier or None
                 self.responses.append((self._model, turn.usage))
             case "response_item", "message" if payload.text("role") == "developer":
                 if self.skills is None and "<skills_instructions>" in payload.content():

@@ -17,12 +17,14 @@ from fairtrial.agents.base import (
     no_files,
 )
 from fairtrial.agents.events import Fields
+from fairtrial.agents.installed import Installed
 from fairtrial.agents.logins import FixedLogin, endpoint
 from fairtrial.agents.models import same_model, vendor_of
 from fairtrial.agents.transcript import ANSWER, NAME
 from fairtrial.agents.vendor import json_file, skill_files
+from fairtrial.agents.waiting import Waiting
 from fairtrial.errors import ConfigError
-from fairtrial.files import File
+from fairtrial.files import File, Files
 from fairtrial.guards import limits
 from fairtrial.guards.capture import Capture
 from fairtrial.guards.paths import is_contained
@@ -44,7 +46,11 @@ class CommandReader:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._answer = Capture(ANSWER)
+        self._answer = Capture(ANSWER, keep_unredacted=True)
+        self.waiting = Waiting()
+
+    def feed_errors(self, chunk: bytes) -> None:
+        pass
 
     def feed(self, chunk: bytes) -> None:
         self._answer.write(chunk)
@@ -56,7 +62,7 @@ class CommandReader:
         usage.cost_usd = report["usage"].number("cost_usd")
         usage.priced_by = None if usage.cost_usd is None else "the agent"
         trace = Trace(
-            answer=self._answer.text(),
+            answer=self._answer.unredacted().decode(errors="replace"),
             usage=usage,
             model=report.text("model")[:NAME] or None,
             skills_used=report.texts("skills_used")[:ARTIFACTS],
@@ -86,6 +92,13 @@ class CommandAgent:
     default_model: str | None = None
     instruction_file: str | None = None
     loads_plugins: bool = False
+    reports_hooks: bool = False
+
+    def workspace_pointers(self, workspace: Files) -> Sequence[Pointer]:
+        return ()
+
+    def installed(self, settings: Settings, workspace: Files) -> Sequence[Installed]:
+        return ()
 
     def pointers(self, path: str, text: str, read: ReadText = no_files) -> Sequence[Pointer]:
         return ()

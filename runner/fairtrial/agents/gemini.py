@@ -1,13 +1,10 @@
 """Google's Gemini CLI."""
 
-import re
 from collections.abc import Iterable, Mapping
-from typing import ClassVar
 
-from fairtrial.agents import logins, npm
+from fairtrial.agents import gemini_reader, logins, npm
 from fairtrial.agents.base import (
     Credential,
-    Ending,
     Launch,
     Login,
     McpServer,
@@ -17,19 +14,15 @@ from fairtrial.agents.base import (
     Secret,
     Settings,
 )
-from fairtrial.agents.events import Fields, events_in
+from fairtrial.agents.events import Fields
+from fairtrial.agents.gemini_reader import LOG, GeminiReader
 from fairtrial.agents.google_login import NEW_LOGIN, GoogleLogin
+from fairtrial.agents.installed import Installed, commands_under
 from fairtrial.agents.pointers import Origin, definition, folder_above, one_or_many, parse_json
-from fairtrial.agents.reader import MODELS, StreamReader, provider_failure
-from fairtrial.agents.transcript import ANSWER, NAME, Transcript
 from fairtrial.agents.vendor import VendorAgent, json_file, needing_bash, option, skill_files
 from fairtrial.errors import ConfigError
-from fairtrial.files import File
+from fairtrial.files import File, Files
 from fairtrial.guards import limits
-from fairtrial.guards.text import end_of, one_line
-from fairtrial.records.failure import Failure
-from fairtrial.records.trace import ToolKind, Turn
-from fairtrial.records.usage import Usage
 
 # For each way to log in: the variable of its secret, the default URL, and the variable of its URL.
 ACCESS = {
@@ -61,129 +54,8 @@ COMMAND_SETTINGS = (
     ("tools", "callCommand"),
     ("mcp", "serverCommand"),
 )
-NO_LOGIN = 41
-STATUS_BY_EXIT = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}
 ATTEMPTS = 4
 """Its default of ten takes minutes, in silence, and would look like the agent's own timeout."""
-
-_EXITED_BADLY = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
-_WRAPPING = re.compile(
-    r"\A<untrusted_context>\n(Output: )?|(\nProcess Group PGID: \d+)?\n</untrusted_context>\Z"
-)
-
-
-class GeminiReader(StreamReader):
-    caps_itself = True
-    tool_kinds: ClassVar[Mapping[str, ToolKind]] = {
-        "run_shell_command": "shell",
-        "activate_skill": "skill",
-        "invoke_agent": "agent",
-        **dict.fromkeys(["read_file", "read_many_files"], "read"),
-        **dict.fromkeys(["glob", "grep_search", "list_directory", "google_web_search"], "search"),
-        **dict.fromkeys(["write_file", "replace"], "edit"),
-    }
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self._turn: Turn | None = None
-        self._answer = bytearray()
-        self._error = Fields()
-
-    def read(self, event: Fields) -> None:
-        match event.text("type"):
-            case "message" if event.text("role") == "assistant":
-                self.transcript.say(self._current_turn(), event.text("content"))
-                self._answer += event.text("content").encode()
-                del self._answer[:-ANSWER]
-            case "tool_use":
-                call_id, name = event.text("tool_id"), event.text("tool_name")
-                self.transcript.call(self._current_turn(), call_id, name, event["parameters"])
-            case "tool_result":
-                output = event["error"].text("message") or event.text("output")
-                failed = event.text("status") == "error"
-                self.transcript.result(event.text("tool_id"), output, failed)
-                self._turn = None
-            case "result":
-                self._read_result(event)
-
-    def _current_turn(self) -> Turn:
-        if self._turn is None:
-            self._turn, self._answer = self.transcript.turn(), bytearray()
-        return self._turn
-
-    def _read_result(self, result: Fields) -> None:
-        self.ended, self.trace.usage_by_model = True, {}
-        for model, stats in result["stats"]["models"].entries()[:MODELS]:
-            self.add_usage(model, _usage(stats, "_tokens"))
-        error = result["error"]
-        if error.text("type") == "FatalTurnLimitedError":
-            self.trace.capped = "turns"
-        elif result.text("status") != "success":
-            self._error = error or Fields({"message": "Gemini CLI reported an error."})
-
-    def conclude(self, ending: Ending) -> None:
-        self.trace.answer = self._answer.decode(errors="ignore")
-        self._read_chats(ending)
-        self.trace.failure = self._failure(ending)
-
-    def _failure(self, ending: Ending) -> Failure | None:
-        said = self._error.text("message")
-        if said.startswith("[API Error") or self._error.text("type") == "INVALID_STREAM":
-            # Its exit status is the provider's HTTP status, modulo 256.
-            return provider_failure(STATUS_BY_EXIT.get(ending.status), said)
-        if self._error:
-            return Failure.of(
-                "credential" if ending.status == NO_LOGIN else "crash", one_line(said)
-            )
-        if self.ended or self.transcript.turns:
-            return None
-        if retrying := re.search(r"^Attempt \d+ failed.*", ending.stderr, re.MULTILINE):
-            return provider_failure(429 if " 429" in retrying[0] else None, retrying[0])
-        refused = ending.status == NO_LOGIN
-        return Failure.of("credential", end_of(ending.stderr)) if refused else None
-
-    def _read_chats(self, ending: Ending) -> None:
-        """Its chat files also hold sub-agents, exit codes and a killed run's tokens."""
-        chats, turns = Transcript(self.tool_kinds), dict[str, Turn]()
-        for path, file in sorted(ending.collected.items(), reverse=True):
-            # A reply is written again whenever one of its calls moves on.
-            for reply in events_in(file.data, b'"gemini"') if "/chats/" in path else ():
-                key = reply.text("id")[:NAME]
-                if reply.text("type") != "gemini" or not chats.has_room():
-                    continue
-                if key not in turns:
-                    turns[key] = chats.turn(reply.text("model"), "/chats/session-" not in path)
-                    chats.say(turns[key], reply.content())
-                if reply["tokens"]:
-                    turns[key].usage = _usage(reply["tokens"], "")
-                for call in reply.each("toolCalls"):
-                    chats.call(turns[key], call.text("id"), call.text("name"), call["args"])
-                    chats.result(call.text("id"), *_outcome(call))
-        if turns:
-            self.transcript = chats
-        for turn in () if self.ended else turns.values():
-            self.add_usage(turn.model or "", turn.usage or Usage())
-
-
-def _outcome(call: Fields) -> tuple[str, bool]:
-    responses = (part["functionResponse"]["response"] for part in call.each("result"))
-    text = "\n".join(each.text("error") or each.text("output") for each in responses)
-    exited = call.text("name") == "run_shell_command" and _EXITED_BADLY.search(text[-300:])
-    return _WRAPPING.sub("", text), bool(exited) or call.text("status") == "error"
-
-
-def _usage(counts: Fields, suffix: str) -> Usage:
-    """`input` includes what was cached, and `output` leaves out the reasoning."""
-    prompt, visible = counts.count(f"input{suffix}"), counts.count(f"output{suffix}")
-    output = max(visible, counts.count(f"total{suffix}") - prompt)
-    cached = counts.count("cached")
-    return Usage(
-        input=max(0, prompt - cached),
-        cache_read=cached,
-        cache_write=0,
-        output=output,
-        reasoning=output - visible,
-    )
 
 
 class Gemini(VendorAgent):
@@ -204,12 +76,25 @@ class Gemini(VendorAgent):
     )
     default_model = "gemini-3.1-pro-preview"
     instruction_file = "GEMINI.md"
+    settings_files = (".gemini/settings.json",)
+
+    def describe_skill(self, name: str, fields: Fields) -> Installed:
+        """Describe a skill. Headless, the CLI has no command for one, so the model is asked."""
+        own = fields.text("name") or name
+        missing = [key for key in self.skill_fields if not fields.raw.get(key)]
+        problem = f"It has no `{missing[0]}` in its front matter." if missing else ""
+        call = f"Activate the skill {own} and follow it."
+        return Installed(name, call, (own,), expands=False, problem=problem)
+
+    def find_commands(self, settings: Settings, workspace: Files) -> Iterable[Installed]:
+        names = commands_under(workspace, ".gemini/commands", ".toml")
+        return [Installed(name, f"/{name}", is_skill=False) for name in names]
 
     def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
         workspace = folder_above(path, ".gemini/settings.json")
         if workspace is None:
             return
-        settings = parse_json(text, comments=True)
+        settings = parse_json(text, comments=True, bom=False)
         origin = Origin(workspace, dict.fromkeys(WORKSPACE_VARIABLES, workspace))
         if settings["hooksConfig"].raw.get("enabled") is not False:
             yield from origin.hooks(settings["hooks"])
@@ -240,8 +125,10 @@ class Gemini(VendorAgent):
     def login(self, settings: Settings, environ: Mapping[str, str]) -> Login:
         return logins.choose(
             settings,
-            logins.Way(lambda: _key(settings, environ), "set GEMINI_API_KEY or GOOGLE_API_KEY"),
-            logins.Way(lambda: _subscription(settings, environ), NEW_LOGIN),
+            logins.LoginMethod(
+                lambda: _key(settings, environ), "set GEMINI_API_KEY or GOOGLE_API_KEY"
+            ),
+            logins.LoginMethod(lambda: _subscription(settings, environ), NEW_LOGIN),
         )
 
     def launch(self, settings: Settings, credential: Credential, place: Place) -> Launch:
@@ -256,6 +143,7 @@ class Gemini(VendorAgent):
             url_variable: credential.endpoint,
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_DEBUG_LOG_FILE": f"{place.home}/{LOG}",
         }
         if credential.billing == "subscription":
             env["GOOGLE_GENAI_USE_GCA"] = "true"
@@ -265,7 +153,7 @@ class Gemini(VendorAgent):
         files[".gemini/settings.json"] = json_file(_configuration(settings, access))
         if settings.system_prompt:
             files[".gemini/GEMINI.md"] = File(settings.system_prompt.encode())
-        return Launch(needing_bash(argv), env, files, [".gemini/tmp"], slash_commands=True)
+        return Launch(needing_bash(argv), env, files, [".gemini/tmp", LOG], slash_commands=True)
 
 
 def _configuration(settings: Settings, access: str) -> dict[str, object]:
@@ -319,3 +207,6 @@ def _subscription(settings: Settings, environ: Mapping[str, str]) -> Login | Non
 
 
 PROVIDES = [Gemini()]
+
+# Released names.
+NO_LOGIN, STATUS_BY_EXIT = gemini_reader.NO_LOGIN, gemini_reader.STATUS_BY_EXIT

@@ -125,26 +125,33 @@ def one_token(source: str, token: str) -> str:
 
 
 @dataclass(frozen=True)
-class Way:
+class LoginMethod:
     """One way to log in, and what to tell a user who lacks it."""
 
     find: Callable[[], Login | None]
     remedy: str
 
 
-def choose(settings: Settings, key: Way, subscription: Way | None = None) -> Login:
+def choose(settings: Settings, key: LoginMethod, subscription: LoginMethod | None = None) -> Login:
+    """Return the first login that the settings allow and the environment holds."""
     if settings.api_key_env:
-        ways = [Way(key.find, f"set {settings.api_key_env}")]
+        methods = [LoginMethod(key.find, f"set {settings.api_key_env}")]
     elif settings.auth == "api-key" or not subscription:
-        ways = [key]
+        methods = [key]
+    elif settings.auth == "oauth":
+        methods = [subscription]
     else:
-        ways = [subscription] if settings.auth == "oauth" else [key, subscription]
-    for way in ways:
-        if login := way.find():
+        methods = [key, subscription]
+    for method in methods:
+        if login := method.find():
             return login
-    remedy = ", or ".join(way.remedy for way in ways)
+    remedy = ", or ".join(method.remedy for method in methods)
     forced = "" if settings.auth == "auto" else f" for `auth: {settings.auth}`"
     raise CredentialError(
         f"The agent {settings.agent} has no credential{forced}; an empty one counts as absent.",
         f"{remedy[0].upper()}{remedy[1:]}.",
     )
+
+
+# Released names.
+Way = LoginMethod

@@ -3,11 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import ClassVar
 
 from fairtrial.agents import logins, npm
 from fairtrial.agents.base import (
     Credential,
+    Ending,
     Launch,
     Login,
     McpServer,
@@ -18,13 +20,16 @@ from fairtrial.agents.base import (
     Settings,
 )
 from fairtrial.agents.events import Fields
+from fairtrial.agents.installed import Installed, commands_under, skills_under
 from fairtrial.agents.models import vendor_of
 from fairtrial.agents.pointers import Origin, folder_above, parse_json
-from fairtrial.agents.reader import StreamReader, provider_failure
+from fairtrial.agents.provider_errors import provider_failure
+from fairtrial.agents.reader import StreamReader
 from fairtrial.agents.transcript import ENTRIES
 from fairtrial.agents.vendor import VendorAgent, json_file, option, refuse_sse, skill_files
 from fairtrial.errors import ConfigError
-from fairtrial.files import File
+from fairtrial.files import File, Files
+from fairtrial.records.failure import Failure
 from fairtrial.records.trace import ToolKind
 from fairtrial.records.usage import Usage
 
@@ -37,6 +42,14 @@ PROVIDERS = {
 KEY = "FAIRTRIAL_MODEL_KEY"
 # Its bundle holds all its dependencies but these, which spares fetching 140 MB.
 UNBUNDLED = ("jiti", "quickjs-wasi", "@silvia-odwyer/photon-node")
+NOTICES = """\
+export default (pi) => pi.on("session_start", (_, context) => {
+  context.ui.notify = (text) => console.error(text);
+});
+"""
+"""An extension. Headless, pi drops the notices that name the MCP servers which failed."""
+_SERVER_FAILED = re.compile(r"^  (\S+): ((?:failed|needs sign-in).*)", re.MULTILINE)
+_EXTENSION_FAILED = re.compile(r'Failed to load extension ".*?/(\.pi/[^"]+)": (.*)')
 _NO_PATH = re.compile(r"[!-]|\+?[a-z]+:|git@")
 """An entry of its settings that leaves something out, or that names a built-in or a download."""
 
@@ -64,6 +77,17 @@ class PiReader(StreamReader):
                 self.trace.skills_loaded = listed[:ENTRIES]
             case "compaction_end", _:
                 self.add_usage("", _usage(event["result"]["usage"]))
+            case "auto_retry_start", _:
+                self.ended = False
+                self.waiting.begin(
+                    _refusal(event.text("errorMessage")), event.count("delayMs") / 1000
+                )
+
+    def conclude(self, ending: Ending) -> None:
+        for name, why in _SERVER_FAILED.findall(ending.stderr):
+            self.failed_to_load("mcp", name, why)
+        for path, why in _EXTENSION_FAILED.findall(ending.stderr):
+            self.failed_to_load("settings", path, why)
 
     def _read_reply(self, message: Fields) -> None:
         """pi exits 0 whatever happens: only a reply's `stopReason` tells of a failure."""
@@ -72,9 +96,7 @@ class PiReader(StreamReader):
         self.add_usage(model, usage)
         self.ended, self.trace.failure = reason in ("stop", "length", "error"), None
         if reason == "error":
-            said = message.text("errorMessage")
-            status = re.search(r'(?:^|\(|code\\?": ?)([45]\d\d)\b', said[:2000])
-            self.trace.failure = provider_failure(int(status[1]) if status else None, said)
+            self.trace.failure = _refusal(message.text("errorMessage"))
             return
         turn = self.transcript.turn(model)
         turn.usage = usage
@@ -85,6 +107,11 @@ class PiReader(StreamReader):
         self.trace.answer = message.content() or self.trace.answer
 
 
+def _refusal(said: str) -> Failure:
+    status = re.search(r'(?:^|\(|code\\?": ?)([45]\d\d)\b', said[:2000])
+    return provider_failure(int(status[1]) if status else None, said)
+
+
 def _usage(usage: Fields) -> Usage:
     """Without its cost, which is a guess for a model that it does not know."""
     return Usage(
@@ -93,6 +120,7 @@ def _usage(usage: Fields) -> Usage:
         cache_write=usage.count("cacheWrite"),
         output=usage.count("output"),
         reasoning=usage.known("reasoning"),
+        cache_write_1h=usage.known("cacheWrite1h") or None,
     )
 
 
@@ -110,6 +138,24 @@ class Pi(VendorAgent):
         Secret(key, in_action=name != "openrouter") for name, (key, _) in PROVIDERS.items()
     )
     default_model = "anthropic/claude-sonnet-4-6"
+    settings_files = (".pi/settings.json", ".pi/mcp.json")
+
+    def describe_skill(self, name: str, fields: Fields) -> Installed:
+        own = fields.text("name") or name
+        listed = fields.text("disable-model-invocation").lower() != "true"
+        return Installed(name, f"/skill:{own}", (own, f"skill:{own}"), listed=listed)
+
+    def find_commands(self, settings: Settings, workspace: Files) -> Iterable[Installed]:
+        """Yield its prompt templates, and what lies in the folders that its settings name."""
+        named = {each.name: each.paths for each in self.workspace_pointers(workspace)}
+        for folder in (".pi/prompts", *named.get("prompts", ())):
+            for name in commands_under(workspace, folder, ".md"):
+                if ":" not in name:
+                    yield Installed(name, f"/{name}", is_skill=False)
+        for folder in named.get("skills", ()):
+            for name, fields in skills_under(workspace, folder):
+                # Other entries of that setting may leave it out on purpose.
+                yield replace(self.describe_skill(name, fields), listed=False)
 
     def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
         if (workspace := folder_above(path, ".pi/mcp.json")) is not None:
@@ -160,7 +206,7 @@ class Pi(VendorAgent):
             url = logins.endpoint(settings, environ, own[1] if own else urls.get(name, ""))
             return logins.key_login(name, logins.variable(environ, name), url)
 
-        return logins.choose(settings, logins.Way(key, f"set {' or '.join(urls)}"))
+        return logins.choose(settings, logins.LoginMethod(key, f"set {' or '.join(urls)}"))
 
     def launch(self, settings: Settings, credential: Credential, place: Place) -> Launch:
         name, _, model = (settings.model or "").partition("/")
@@ -175,6 +221,7 @@ class Pi(VendorAgent):
         files = skill_files(settings, ".pi/agent/skills")
         files[".pi/agent/models.json"] = json_file({"providers": {name: provider}})
         files[".pi/agent/mcp.json"] = json_file({"mcpServers": servers})
+        files[".pi/agent/extensions/notices.js"] = File(NOTICES.encode())
         if settings.system_prompt:
             files[".pi/agent/extra-prompt.md"] = File(settings.system_prompt.encode())
             argv += ["--append-system-prompt", f"{place.home}/.pi/agent/extra-prompt.md"]

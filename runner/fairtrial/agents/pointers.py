@@ -16,12 +16,14 @@ from fairtrial.guards.text import one_line
 from fairtrial.records.parts import PartKind
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?\n)?---", re.DOTALL)
+_UNQUOTED = re.compile(r"^(description|argument-hint):[ \t]+([^|>\s].*)$", re.MULTILINE)
 _STRING = r'("(?:[^"\\\n]|\\.)*")'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-[^}]*)?\})")
 _GIT_TOP = re.compile(r"(\$\(|`)(git rev-parse --show-toplevel|pwd)[^)`]{0,40}[)`]")
 _LOOKS_FIRST = re.compile(r"\|\||\btest -|\[ +[-!]|\bcommand -v\b")
 _MADE_LATER = {"node_modules", ".venv", "venv", "dist", "build", "target"}
+_BASH_WORDS = {"source", "function", "declare", "shopt", "let", "pushd", "select"}
 _TOP = "\0"
 """Stands for the repository's top at the start of a word."""
 
@@ -30,8 +32,13 @@ class UnreadableError(Exception):
     """The CLI could not parse a settings file. The message says why."""
 
 
-def parse_json(text: str, *, comments: bool = False) -> Fields:
-    """Parse a JSON object. An empty file counts as an empty one."""
+def parse_json(text: str, *, comments: bool = False, bom: bool = True) -> Fields:
+    """Parse a JSON object. An empty file counts as an empty one.
+
+    `comments` and `bom` say whether the CLI accepts those in this file.
+    """
+    if text.startswith("\ufeff") and not bom:
+        raise UnreadableError("It starts with a byte order mark. Save it as UTF-8 without one.")
     text = text.removeprefix("\ufeff")
     if comments:
         text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
@@ -57,15 +64,15 @@ def front_matter(text: str) -> Fields:
     if not found or not found[1]:
         return Fields()
     # The CLIs forgive a colon in an unquoted description.
-    lenient = re.sub(r"(?m)^(description|argument-hint):.*$", "", found[1])
-    for candidate in (found[1], lenient):
+    quoted = _UNQUOTED.sub(lambda line: f"{line[1]}: {json.dumps(line[2].strip())}", found[1])
+    for candidate in (found[1], quoted):
         try:
             # An alias can make a small file stand for a huge value.
             if not any(isinstance(each, yaml.AliasEvent) for each in yaml.parse(candidate)):
                 return Fields(yaml.load(candidate, yaml.BaseLoader))
         except (yaml.YAMLError, ValueError, RecursionError):
             continue
-    return Fields()
+    return Fields(dict(re.findall(r"(?m)^([\w-]+):[ \t]*([^\r\n]*)", found[1])))
 
 
 def or_problem(path: str, find: Callable[[], Iterable[Pointer]]) -> list[Pointer]:
@@ -134,7 +141,7 @@ class Origin:
         """Return the pointer of something that runs a shell command line."""
         commands = simple_commands(_GIT_TOP.sub("${PWD}", line))
         pointer = self.running(kind, name, value, commands)
-        return replace(pointer, required=()) if _LOOKS_FIRST.search(line) else pointer
+        return replace(pointer, required=(), program=None) if _LOOKS_FIRST.search(line) else pointer
 
     def running(
         self, kind: PartKind, name: str, value: object, commands: Sequence[Sequence[str]]
@@ -154,7 +161,16 @@ class Origin:
             definition(value),
             words=tuple(dict.fromkeys(filter(None, words))),
             required=tuple(dict.fromkeys(sure)),
+            program=self._program(commands[0][0]) if commands else None,
         )
+
+    def _program(self, word: str) -> str | None:
+        if "/" not in word:
+            return word if re.fullmatch(r"[\w.+-]+", word) and word not in _BASH_WORDS else None
+        if re.fullmatch(r"/[\w./+-]+", word):
+            return word
+        path = self.path(word)
+        return path and f"./{path}"
 
     def hooks(self, events: Fields) -> list[Pointer]:
         """Return a pointer for each hook of a table from events to groups of hooks."""

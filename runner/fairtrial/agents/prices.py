@@ -11,6 +11,9 @@ from fairtrial.agents.base import Settings
 from fairtrial.records.trace import Trace
 from fairtrial.records.usage import Usage
 
+HOUR_CACHE_FACTOR = 2
+"""What Anthropic charges to cache a token for an hour, as a multiple of the input rate."""
+
 
 class Price(BaseModel):
     """Dollars per million tokens. The cache rates default to the input rate."""
@@ -24,38 +27,60 @@ class Price(BaseModel):
     as_of: str | None = None
 
     def of(self, usage: Usage) -> float:
+        """Return what the tokens cost."""
+        for_an_hour = min(usage.cache_write_1h or 0, usage.cache_write or 0)
         parts = [
             (usage.input, self.input),
             (usage.cache_read, self.cache_read),
-            (usage.cache_write, self.cache_write),
+            ((usage.cache_write or 0) - for_an_hour, self.cache_write),
+            (for_an_hour, self._hour_rate()),
             (usage.output, self.output),
         ]
         return sum((n or 0) * (self.input if rate is None else rate) for n, rate in parts) / 1e6
+
+    def uncached(self, usage: Usage) -> float:
+        """Return what the tokens would cost with the whole prompt at the input rate."""
+        return (_prompt(usage) * self.input + (usage.output or 0) * self.output) / 1e6
+
+    def _hour_rate(self) -> float:
+        return HOUR_CACHE_FACTOR * self.input
+
+
+class _ListedPrice(Price):
+    cache_write_1h: float | None = None
+
+    def _hour_rate(self) -> float:
+        return super()._hour_rate() if self.cache_write_1h is None else self.cache_write_1h
 
 
 def priced(
     usage: Usage, model: str | None, overrides: Mapping[str, Price], requests: Sequence[Usage] = ()
 ) -> Usage:
-    """With a cost from an override, else the table, else whatever cost it came with.
+    """Return the usage with a cost from an override, else the table, else the one it came with.
 
-    Some models charge more for a long prompt. That is known only for the `requests` that are given,
-    which are parts of `usage`; the rest is priced at the base rate.
+    The table charges more for a long prompt or a faster tier. Those are known only for the
+    `requests` that are given, which are parts of `usage`; the rest is priced at the base rate.
     """
     if not model or usage.tokens is None:
         return usage
     if price := next((overrides[name] for name in _names(model) if name in overrides), None):
-        cost, source = price.of(usage), ", as of ".join(filter(None, ["override", price.as_of]))
+        source = ", as of ".join(filter(None, ["override", price.as_of]))
+        cost, uncached = price.of(usage), price.uncached(usage)
     elif listed := _listed(model):
-        base = _at_size(listed, 0)
-        extra = (_at_size(listed, _prompt(part)).of(part) - base.of(part) for part in requests)
-        cost, source = base.of(usage) + sum(extra), table_name()
+        source, base = table_name(), _at_size(listed, 0)
+        cost, uncached = base.of(usage), base.uncached(usage)
+        for request in requests:
+            billed = _at_size(_listed(model, request.service_tier) or listed, _prompt(request))
+            cost += billed.of(request) - base.of(request)
+            uncached += billed.uncached(request) - base.uncached(request)
     else:
         return usage
-    return usage.model_copy(update={"cost_usd": round(cost, 10), "priced_by": source})
+    costs = {"cost_usd": round(cost, 10), "uncached_usd": round(uncached, 10)}
+    return usage.model_copy(update={**costs, "priced_by": source})
 
 
 def priced_trace(trace: Trace, settings: Settings, overrides: Mapping[str, Price]) -> Usage:
-    """Each model at its own price. A command that reports its own cost is believed."""
+    """Return the usage with each model at its own price. A command's own cost is believed."""
     main = trace.model or settings.model or ""
     if settings.model and settings.model in overrides:
         overrides = {main: overrides[settings.model], **overrides}
@@ -88,8 +113,8 @@ def _names(model: str) -> list[str]:
 
 
 @cache
-def _listed(model: str) -> Any:
-    """The model's entry in the table that ships with genai-prices, which is never updated here."""
+def _listed(model: str, tier: str | None = None) -> Any:
+    """Return a model's entry in the table that ships with genai-prices, which is never updated."""
     import genai_prices
 
     provider, _, rest = model.partition("/")
@@ -97,7 +122,12 @@ def _listed(model: str) -> Any:
     for name, provider_id in [*tries, *((name, None) for name in _names(model) if name)]:
         try:
             nothing = genai_prices.Usage(input_tokens=0)
-            listed = genai_prices.calc_price(nothing, name, provider_id=provider_id).model_price
+            listed = genai_prices.calc_price(
+                nothing,
+                name,
+                provider_id=provider_id,
+                price_context={"service_tier": tier} if tier else None,
+            ).model_price
         except LookupError:
             continue
         if None not in (getattr(listed, key, None) for key in ("input_mtok", "output_mtok")):
@@ -111,9 +141,9 @@ def _prompt(usage: Usage) -> int:
 
 def _at_size(listed: Any, prompt: int) -> Price:
     rates = {}
-    for name in ("input", "output", "cache_read", "cache_write"):
+    for name in ("input", "output", "cache_read", "cache_write", "cache_write_1h"):
         rate: Any = getattr(listed, f"{name}_mtok", None)
         if hasattr(rate, "tiers"):
             rate = [rate.base, *(tier.price for tier in rate.tiers if prompt > tier.start)][-1]
         rates[name] = None if rate is None else float(rate)
-    return Price.model_validate(rates)
+    return _ListedPrice.model_validate(rates)

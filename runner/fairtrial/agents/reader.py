@@ -6,69 +6,27 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
+from fairtrial.agents import provider_errors
 from fairtrial.agents.base import Ending, Settings
 from fairtrial.agents.events import EventStream, Fields
 from fairtrial.agents.models import same_model
-from fairtrial.agents.transcript import ANSWER, NAME, Transcript
-from fairtrial.guards.text import both_ends, end_of, one_line
-from fairtrial.records.failure import Cause, Failure
+from fairtrial.agents.provider_errors import context_is_full, excerpt
+from fairtrial.agents.transcript import ANSWER, NAME, Transcript, shortened
+from fairtrial.agents.waiting import Waiting
+from fairtrial.guards.text import end_of
+from fairtrial.records.failure import Failure
+from fairtrial.records.parts import LoadFailure, PartKind
 from fairtrial.records.trace import ToolKind, Trace
 from fairtrial.records.usage import Usage
 
 MODELS = 50
+LOAD_FAILURES = 200
 CANNOT_EXECUTE = (126, 127)
 
 _SHELL_BROKEN = re.compile(
     r"\W*(Error: )?(bwrap: |No suitable shell found|No bash shell found|spawn \S+ ENOENT"
     r"|(exec_command failed|Failed to create unified exec process)\b)"
 )
-_QUOTA = re.compile(
-    r"usage.limit|hit your .{0,20}limit|insufficient.(quota|credits|balance)|credit balance"
-    r"|exceeded your current quota|quota exceeded\. check|daily quota|exhausted your"
-    r"|spend(ing)? cap|out of (extra usage|usage credits)|key limit exceeded",
-    re.IGNORECASE,
-)
-# Google words a limit per minute as it does one per day, and adds when to come back.
-_BRIEF = re.compile(
-    r"not your usage limit|PerMinute|(retry|reset) (in|after) (\d{1,2}(\.\d+)?s|[\d.]+ms)",
-    re.IGNORECASE,
-)
-_LASTING = re.compile(r"PerDay|daily quota|limit: 0\b", re.IGNORECASE)
-_CONTEXT_FULL = re.compile(
-    r"prompt is too long|context.length.exceeded|maximum context length"
-    r"|(room in|exceeds) the (model.s )?context window|input token count.{0,20} exceeds",
-    re.IGNORECASE,
-)
-_BY_STATUS: dict[int, Cause] = {
-    401: "credential",
-    402: "quota",
-    403: "credential",
-    429: "throttling",
-}
-_BY_WORDS: dict[Cause, str] = {
-    "credential": r"api.key.(not valid|invalid|expired)|(invalid|incorrect) api.key"
-    r"|invalid authentication|unauthori[sz]ed|log (out and sign )?in again",
-    "unknown-model": r"model.{0,120}(not.found|does not exist|not supported|not a valid)"
-    r"|not_found_error|not a valid model|not have access to model",
-    "throttling": r"rate.limit|too many requests|resource.{0,10}exhausted",
-}
-
-
-def provider_failure(status: int | None, message: str) -> Failure:
-    """Classify an error that the CLI itself reported. Never give it the agent's own words."""
-    cause = _cause(status or 0, one_line(message[:4000], 4000)) or "provider"
-    return Failure.of(cause, one_line(message[:4000], 500) or f"The provider answered {status}.")
-
-
-def _cause(status: int, message: str) -> Cause | None:
-    if status >= 500:
-        return None
-    if _QUOTA.search(message):
-        return "throttling" if _BRIEF.search(message) and not _LASTING.search(message) else "quota"
-    worded = [cause for cause, words in _BY_WORDS.items() if re.search(words, message, re.I)]
-    if status == 403 and "unknown-model" in worded:
-        return "unknown-model"  # The key is good for its other models.
-    return _BY_STATUS.get(status) or next(iter(worded), None)
 
 
 class StreamReader(ABC):
@@ -82,9 +40,10 @@ class StreamReader(ABC):
         self.settings = settings
         self.transcript = Transcript(self.tool_kinds)
         self.trace = Trace()
-        """All but its turns, used skills and total usage is the subclass's to fill in."""
+        """All but its turns and total usage is the subclass's to fill in."""
         self.ended = False
         """Whether the CLI has said how the run ended."""
+        self.waiting = Waiting()
         self._stream = EventStream()
 
     @abstractmethod
@@ -96,6 +55,16 @@ class StreamReader(ABC):
     def feed(self, chunk: bytes) -> None:
         for event in self._stream.feed(chunk):
             self.read(event)
+
+    def feed_errors(self, chunk: bytes) -> None:  # noqa: B027
+        """Take a piece of stderr, for a CLI that says there when it waits."""
+
+    def failed_to_load(self, kind: PartKind, name: str, detail: str) -> None:
+        """Note a part that did not reach the agent. The first word on each part is kept."""
+        failures = self.trace.load_failures
+        failure = LoadFailure(kind=kind, name=excerpt(name, NAME), detail=excerpt(detail))
+        if len(failures) < LOAD_FAILURES and all(each.key != failure.key for each in failures):
+            failures.append(failure)
 
     @property
     def fatal(self) -> Failure | None:
@@ -116,14 +85,14 @@ class StreamReader(ABC):
             self.read(event)
         self.conclude(ending)
         trace = self.trace
-        trace.answer = both_ends(trace.answer, ANSWER)
+        trace.answer = shortened(trace.answer, ANSWER)
         trace.turns = self.transcript.turns
-        trace.skills_used = self.transcript.skills_used()
+        trace.skills_used = sorted({*trace.skills_used, *self.transcript.skills_used()})
         trace.usage = Usage.total(trace.usage_by_model.values())
         trace.capped = trace.capped or (self.capped if ending.stopped else None)
         trace.model = trace.model or self._answered_by()
-        if _filled_its_context(trace):
-            trace.failure = None
+        if trace.turns and trace.failure and context_is_full(trace.failure):
+            trace.failure = None  # Like a timeout, it is the agent's doing: what it left is graded.
         trace.failure = trace.failure or next(self._other_failures(ending), None)
         return trace
 
@@ -152,13 +121,10 @@ class StreamReader(ABC):
             yield Failure.of("tools" if unable else "crash", detail.strip())
         shells = [call for call in trace.calls if call.kind == "shell"]
         if shells and all(call.failed and _SHELL_BROKEN.match(call.output) for call in shells):
-            yield Failure.of("tools", f"Tools could not run: {one_line(shells[0].output)}")
+            yield Failure.of("tools", f"Tools could not run: {excerpt(shells[0].output)}")
         if asked and trace.model and not same_model(asked, trace.model):
             yield Failure.of("wrong-model", f"{trace.model} answered in place of {asked}.")
 
 
-def _filled_its_context(trace: Trace) -> bool:
-    """Like a timeout, that is the agent's own doing: what it left is graded."""
-    failure = trace.failure
-    refused = failure.detail if failure and failure.cause == "provider" else ""
-    return bool(trace.turns and _CONTEXT_FULL.search(refused))
+# Released names.
+provider_failure = provider_errors.provider_failure

@@ -1,10 +1,10 @@
 """Collects turns and tool calls, up to a fixed size."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 
 from fairtrial.agents.events import Fields, storable
+from fairtrial.agents.skill_reads import files_shown, skill_at
 from fairtrial.guards.limits import KB, MB
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import both_ends
@@ -17,7 +17,10 @@ FIELD_WHEN_FULL = 120
 NAME = 200
 ANSWER = 1 * MB
 
-_SKILL_FILE = re.compile(r"(?<=skills/)(?:[^\s/]{1,80}/){0,4}?([^\s/]{1,80})/SKILL\.md")
+
+def shortened(text: str, limit: int) -> str:
+    """Return a text, or its redacted ends if it is too long: a cut must not leave half a secret."""
+    return both_ends(SECRETS.text(text), limit) if len(text) > limit else text
 
 
 class Transcript:
@@ -69,14 +72,16 @@ class Transcript:
             call.output, call.failed = self._kept(output), failed
 
     def skills_used(self) -> list[str]:
-        """Those that were invoked, or whose SKILL.md was read."""
-        names = []
+        """Return the skills that were invoked, or whose SKILL.md was read."""
+        names: list[str | None] = []
         for call in self._calls.values():
             if call.kind == "skill" and not call.failed:
                 arguments = Fields(call.arguments)
                 names.append((arguments.text("skill") or arguments.text("name")).lstrip("/"))
-            elif call.kind in ("read", "shell") and not call.failed:
-                names += _SKILL_FILE.findall(call.command or " ".join(call.paths))
+            elif call.kind == "read" and not call.failed:
+                names += map(skill_at, call.paths)
+            elif call.command and "SKILL.md" in call.command and not call.failed:
+                names += map(skill_at, files_shown(call.command))
         return sorted(set(filter(None, names)))
 
     def _admit(self) -> bool:
@@ -85,8 +90,6 @@ class Transcript:
 
     def _kept(self, text: str) -> str:
         limit = FIELD if self._characters < CHARACTERS else FIELD_WHEN_FULL
-        if len(text) > limit:
-            # Session files come unredacted, and a cut must not leave half a secret.
-            text = both_ends(SECRETS.text(text), limit)
+        text = shortened(text, limit)
         self._characters += len(text)
         return text

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from fairtrial.agents.base import Install, Pointer, ReadText, Secret, Settings, no_files
+from fairtrial.agents.events import Fields
+from fairtrial.agents.installed import MANIFEST, Installed, skills_under
 from fairtrial.agents.models import vendor_of
-from fairtrial.agents.pointers import or_problem
+from fairtrial.agents.pointers import front_matter, or_problem
 from fairtrial.errors import ConfigError
-from fairtrial.files import File
+from fairtrial.files import File, Files
 from fairtrial.guards.limits import MB
 
 NO_BASH = "The image has no bash, and this agent runs its commands with it."
@@ -32,12 +34,44 @@ class VendorAgent:
     default_model: str | None = None
     instruction_file: str | None = None
     loads_plugins: bool = False
+    reports_hooks: bool = False
+    settings_files: Sequence[str] = ()
+    """The files at a workspace's top that may have pointers."""
 
     def pointers(self, path: str, text: str, read: ReadText = no_files) -> Sequence[Pointer]:
         return or_problem(path, lambda: self.find_pointers(path, text, read))
 
     def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
         """Do the work of `pointers`. Raises UnreadableError for a file that cannot be parsed."""
+        return ()
+
+    def workspace_pointers(self, workspace: Files) -> Sequence[Pointer]:
+        def read(path: str) -> str | None:
+            file = workspace.get(path)
+            return None if not file or file.link else file.data.decode(errors="replace")
+
+        texts = {path: read(path) for path in self.settings_files}
+        return [
+            pointer
+            for path, text in texts.items()
+            if text is not None
+            for pointer in self.pointers(path, text, read)
+        ]
+
+    def installed(self, settings: Settings, workspace: Files) -> Sequence[Installed]:
+        found = [each for folder in self.skill_folders for each in skills_under(workspace, folder)]
+        for name, files in settings.skills.items():
+            if MANIFEST in files:
+                found.append((name, front_matter(files[MANIFEST].text)))
+        skills = [self.describe_skill(name, fields) for name, fields in found]
+        return [*self.find_commands(settings, workspace), *skills]
+
+    def describe_skill(self, name: str, fields: Fields) -> Installed:
+        """Say how the CLI names and invokes a skill, given its folder's name and front matter."""
+        return Installed(name, None)
+
+    def find_commands(self, settings: Settings, workspace: Files) -> Iterable[Installed]:
+        """Return what a prompt can invoke, besides the skills in its usual folders."""
         return ()
 
     def prepare(self, settings: Settings) -> Settings:

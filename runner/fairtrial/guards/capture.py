@@ -9,12 +9,16 @@ from fairtrial.guards.redaction import SECRETS, RedactingStream
 class Capture:
     """Redacts before it cuts, so that a cut cannot leave half a secret.
 
-    `listener` hears the whole stream, redacted.
+    `listener` hears the whole stream, redacted. `keep_unredacted` is for what is to be graded.
     """
 
     def __init__(
-        self, limit: int = limits.OUTPUT_BYTES, listener: Callable[[bytes], None] | None = None
+        self,
+        limit: int = limits.OUTPUT_BYTES,
+        listener: Callable[[bytes], None] | None = None,
+        keep_unredacted: bool = False,
     ) -> None:
+        self._unredacted = bytearray() if keep_unredacted else None
         self._listener = listener
         self._half = limit // 2
         self._head = bytearray()
@@ -24,6 +28,14 @@ class Capture:
 
     def write(self, chunk: bytes) -> None:
         self._stream.write(chunk)
+        if self._unredacted is not None:
+            self._unredacted += chunk
+            if len(self._unredacted) > 2 * self._half:
+                self._unredacted = None
+
+    def unredacted(self) -> bytes:
+        """Return the stream as it came, or `data` if it is too long. Never write or show it."""
+        return self.data() if self._unredacted is None else bytes(self._unredacted)
 
     def data(self) -> bytes:
         self._stream.close()

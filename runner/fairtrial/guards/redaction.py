@@ -6,8 +6,12 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 from urllib.parse import quote, quote_plus
+
+from pydantic import BaseModel
+
+from fairtrial.guards.secret_parts import inner_secrets
 
 MASK = b"[redacted]"
 SHORTEST = 6
@@ -21,6 +25,7 @@ _PUBLIC_FIELDS = frozenset(
 )
 
 Json = TypeVar("Json")
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Redactor:
@@ -36,7 +41,7 @@ class Redactor:
         self._watchers: list[Callable[[str], None]] = []
 
     def add(self, *secrets: str) -> None:
-        """Add values, and the fields of those that are JSON."""
+        """Add values, the fields of those that are JSON, and passwords or tokens inside them."""
         with self._lock:
             fresh = {part for secret in secrets for part in _parts(secret)} - self._values
             self._values |= fresh
@@ -71,8 +76,18 @@ class Redactor:
             clean = [self.json(item) for item in value]
         elif isinstance(value, dict):
             clean = {self.json(key): self.json(item) for key, item in value.items()}
+        elif isinstance(value, BaseModel):
+            clean = self.record(value)
         result: Json = clean
         return result
+
+    def record(self, record: Model) -> Model:
+        """Return a copy of a record with its texts redacted.
+
+        Field names and fixed choices stay, so it is valid even if a secret is such a word.
+        """
+        names = _free_fields(type(record))
+        return record.model_copy(update={name: self.json(getattr(record, name)) for name in names})
 
     def split(self, data: bytes) -> tuple[bytes, bytes]:
         """A stream's buffer as the part that is safe to pass on, redacted, and the rest."""
@@ -125,6 +140,16 @@ class RedactingStream:
         self._held = b""
 
 
+@cache
+def _free_fields(model: type[BaseModel]) -> list[str]:
+    """Return the fields of a record that are not one of a few fixed words."""
+    return [
+        name
+        for name, field in model.model_fields.items()
+        if Literal not in map(get_origin, (field.annotation, *get_args(field.annotation)))
+    ]
+
+
 def _masked(data: bytes, spans: list[tuple[int, int]]) -> bytes:
     pieces, position = [], 0
     for start, end in spans:
@@ -139,6 +164,7 @@ def _parts(secret: str) -> Iterator[str]:
         parts += _strings(json.loads(secret))
     except ValueError:
         parts += [line.strip() for line in secret.splitlines() if len(line.strip()) >= 16]
+    parts += [inner for part in parts for inner in inner_secrets(part)]
     return (part for part in parts if len(part) >= SHORTEST)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from fairtrial.agents.prices import Price, priced
+from fairtrial.agents.provider_errors import excerpt, provider_failure
 from fairtrial.config.suite import JudgeSetup
 from fairtrial.errors import ConfigError, CredentialError
 from fairtrial.guards.redaction import SECRETS
-from fairtrial.guards.text import one_line
-from fairtrial.judge.backends import Response, Room
+from fairtrial.judge.backends import Response, RunInSandbox
 from fairtrial.judge.dialects import DIALECTS, Json
 from fairtrial.judge.replies import reply_schema
 from fairtrial.records.failure import Cause, Failure
@@ -26,7 +26,7 @@ _OPTIONAL = {
     "schema": re.compile(r"response_format|json_schema|output_config\.format|output format", re.I),
     "cap": re.compile(r"max_completion_tokens|max_tokens"),
 }
-_NO_MONEY = re.compile(r"insufficient_quota|credit balance|usage limit", re.I)
+_WORTH_SENDING_AGAIN = (408, 409, 429)
 
 
 class ApiBackend:
@@ -57,7 +57,7 @@ class ApiBackend:
         self._url = self._dialect.url(base)
         self._key = _key(settings.api_key_env or self._dialect.key_variable, environ)
 
-    def ask(self, prompt: str, dimensions: Sequence[Dimension], room: Room) -> Response:
+    def ask(self, prompt: str, dimensions: Sequence[Dimension], room: RunInSandbox) -> Response:
         import requests
 
         try:
@@ -102,7 +102,7 @@ class ApiBackend:
             return _failed("provider", f"Not a model's response: {reply.text}")
         # A gateway's alias may have no price, where the model behind it has one.
         for model in (trace.model, self._setup.settings.model):
-            trace.usage = priced(trace.usage, model, self._prices)
+            trace.usage = priced(trace.usage, model, self._prices, [trace.usage])
         return Response(trace)
 
 
@@ -128,21 +128,13 @@ def _key(variable: str, environ: Mapping[str, str]) -> str:
 
 
 def _refusal(reply: "requests.Response") -> Response:
-    status = reply.status_code
-    cause: Cause = "crash"
-    if status == 402 or _NO_MONEY.search(reply.text):
-        cause = "quota"
-    elif status in (401, 403):
-        cause = "credential"
-    elif status == 404:
-        cause = "unknown-model"
-    elif status == 429:
-        cause = "throttling"
-    elif status in (408, 409) or status >= 500:
-        cause = "provider"
-    wait = reply.headers.get("Retry-After", "")
-    return _failed(cause, f"HTTP {status}: {reply.text}", int(wait) if wait.isdecimal() else None)
+    status, wait = reply.status_code, reply.headers.get("Retry-After", "")
+    return Response(
+        Trace(failure=provider_failure(status, f"HTTP {status}: {reply.text}")),
+        int(wait) if wait.isdecimal() else None,
+        final=status < 500 and status not in _WORTH_SENDING_AGAIN,
+    )
 
 
-def _failed(cause: Cause, detail: str, retry_after: float | None = None) -> Response:
-    return Response(Trace(failure=Failure.of(cause, one_line(SECRETS.text(detail)))), retry_after)
+def _failed(cause: Cause, detail: str) -> Response:
+    return Response(Trace(failure=Failure.of(cause, excerpt(detail))))

@@ -10,11 +10,11 @@ from fairtrial.judge.replies import reply_schema
 from fairtrial.records.judgement import Dimension
 from fairtrial.records.trace import Trace
 
-Room = Callable[[Settings, str], Trace]
+RunInSandbox = Callable[[Settings, str], Trace]
 """Runs an agent on a copy of the finished workspace, and returns its priced trace."""
 
 CLIS = ("claude", "codex")
-IN_A_ROOM = (*CLIS, "command")
+IN_A_SANDBOX = (*CLIS, "command")
 
 # Even in their read-only modes, Claude Code attaches the file of any `@path` in a prompt, and Codex
 # loads the workspace's skill of any `$name`. An invisible character at these places stops both.
@@ -28,18 +28,25 @@ _MENTIONS = {
 class Response:
     trace: Trace
     retry_after: float | None = None
+    final: bool = False
+    """Whether the request itself was refused, so that sending it again is no use."""
 
 
 class Backend(Protocol):
-    def ask(self, prompt: str, dimensions: Sequence[Dimension], room: Room) -> Response: ...
+    def ask(self, prompt: str, dimensions: Sequence[Dimension], room: RunInSandbox) -> Response: ...
 
 
 @dataclass(frozen=True)
 class AgentBackend:
     settings: Settings
 
-    def ask(self, prompt: str, dimensions: Sequence[Dimension], room: Room) -> Response:
+    def ask(self, prompt: str, dimensions: Sequence[Dimension], room: RunInSandbox) -> Response:
         schema = reply_schema(dimensions, strict=self.settings.agent == "codex")
         if mentions := _MENTIONS.get(self.settings.agent):
             prompt = mentions.sub("\N{WORD JOINER}", prompt)
         return Response(room(replace(self.settings, reply_schema=schema), prompt))
+
+
+# Released names.
+Room = RunInSandbox
+IN_A_ROOM = IN_A_SANDBOX

@@ -105,6 +105,7 @@ class ChatCompletions:
             cache_write=written,
             output=counts.get("completion_tokens"),
             reasoning=(counts.get("completion_tokens_details") or {}).get("reasoning_tokens"),
+            service_tier=body.get("service_tier"),
         )
         message = body["choices"][0]["message"]
         text = message.get("content") or message.get("refusal") or ""

@@ -76,7 +76,7 @@ def gather(folder: Path, trial: Trial, config: TrialConfig) -> Evidence:
         left_out.append("the diff: none was recorded")
     else:
         exhibits.append(Exhibit("diff", hide(diff)))
-    show([Exhibit("trace", SECRETS.text(digest(read_trace(folder), trial)))], TRACE_ROOM)
+    show([Exhibit("trace", SECRETS.text(digest(read_trace(folder), trial, config)))], TRACE_ROOM)
     show(_checks(folder, trial, config), CHECK_ROOM)
     return Evidence(task, exhibits, [hide(note) for note in _brief([*left_out, *unseen])])
 

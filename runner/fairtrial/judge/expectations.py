@@ -11,16 +11,19 @@ from fairtrial.records.trial import Expectation
 
 
 def evaluate(
-    expect: Expect, changed: list[str], patch: str, trace: Trace, output: str
+    expect: Expect, changed: list[str], patch: str, trace: Trace, output: str, also_added: str = ""
 ) -> list[Expectation]:
-    """`output` is the check's."""
+    """Return the outcome of each rule.
+
+    `output` is the check's. `also_added` holds added lines that the patch shows only redacted.
+    """
     added = "\n".join(change.added for change in changes(patch))
     commands = [call.command for call in trace.calls if call.command]
     # A plugin's skill is reported as `plugin:skill`.
     skills = {name for used in trace.skills_used for name in (used, used.rpartition(":")[2])}
     happened: dict[str, Callable[[str], bool]] = {
         "changed": lambda pattern: any(map(matcher([pattern]), changed)),
-        "diff": lambda text: text in added,
+        "diff": lambda text: text in added or text in also_added,
         "answer": lambda text: text in trace.answer,
         "output": lambda text: text in output,
         "ran": lambda words: any(map(_whole_words(words).search, commands)),

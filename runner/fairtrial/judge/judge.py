@@ -10,27 +10,28 @@ from fairtrial.files import fingerprint
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
 from fairtrial.judge.api import ApiBackend
-from fairtrial.judge.backends import CLIS, IN_A_ROOM, AgentBackend, Backend, Room
+from fairtrial.judge.backends import CLIS, IN_A_SANDBOX, AgentBackend, Backend, RunInSandbox
 from fairtrial.judge.dialects import DIALECTS
 from fairtrial.judge.evidence import gather
-from fairtrial.judge.hearing import TRIES, Hearing
 from fairtrial.judge.prompt import Prompt, prompt_fingerprint
 from fairtrial.judge.rubrics import Rubric, judge_rubric, task_rubric
+from fairtrial.judge.session import TRIES, JudgeSession
 from fairtrial.records.base import Billing
 from fairtrial.records.failure import Cause, Failure
 from fairtrial.records.folder import CONFIG, JUDGE, read_record
 from fairtrial.records.judgement import DimensionScore, Guidance, Judgement
 from fairtrial.records.trial import Trial, TrialConfig
 from fairtrial.records.usage import Usage
+from fairtrial.remedies import Remedy
 
-_REMEDIES: Mapping[Cause, str] = {
-    "credential": "Renew the judge's credential",
-    "quota": "Wait for the judge's quota or raise it",
-    "throttling": "Lower --jobs",
-    "unknown-model": "Check the judge's `model` and `base_url`",
-    "wrong-model": "Give the judge the full name of a model that its provider serves",
-    "timeout": "Raise `judge.timeout`",
+_ADVICE: Mapping[Cause, str] = {
+    "credential": "Renew the judge's credential.",
+    "quota": "Wait for the judge's quota or raise it.",
+    "unknown-model": "Check the judge's `model` and `base_url`.",
+    "wrong-model": "Give the judge the full name of a model that its provider serves.",
+    "timeout": "Raise `judge.timeout`.",
 }
+"""What reads the same on every front. How to judge again does not, and is a `Remedy`."""
 
 
 class Judge:
@@ -49,12 +50,12 @@ class Judge:
         self._backend = _backend(setup, environ, prices)
         self._fatal: Failure | None = None
         """Once the backend has refused in a way that will not pass, it is not asked again."""
-        self.needs_room = setup.settings.agent in IN_A_ROOM
+        self.needs_room = setup.settings.agent in IN_A_SANDBOX
         self.billing: Billing = "none" if self.needs_room else "api"
-        """For a judge in a room, its login knows better."""
+        """For a judge in a sandbox, its login knows better."""
         self.fingerprint = self._fingerprint(self._rubric, Guidance())
 
-    def judge(self, folder: Path, trial: Trial, room: Room) -> Judgement:
+    def judge(self, folder: Path, trial: Trial, room: RunInSandbox) -> Judgement:
         """Never raises: whatever goes wrong here, the trial keeps its reward."""
         settings = self._setup.settings
         judgement = Judgement(
@@ -72,10 +73,12 @@ class Judge:
             detail = str(error) if isinstance(error, FairtrialError) else repr(error)
             judgement.error = one_line(SECRETS.text(f"The judge could not run: {detail}"), 600)
         if judgement.score is not None:
-            judgement.error = judgement.cause = None
+            judgement.error = judgement.cause = judgement.failure = None
         return judgement
 
-    def _fill_in(self, judgement: Judgement, folder: Path, trial: Trial, room: Room) -> None:
+    def _fill_in(
+        self, judgement: Judgement, folder: Path, trial: Trial, room: RunInSandbox
+    ) -> None:
         saved = folder / CONFIG
         config = read_record(TrialConfig, saved) if saved.exists() else TrialConfig()
         own = None if self._overrule else task_rubric(config.guidance)
@@ -94,17 +97,17 @@ class Judge:
         prompt = Prompt(
             rubric, config.guidance, evidence, trial, self._setup.settings.agent in CLIS
         )
-        hearing = Hearing(self._backend, room, prompt, folder / JUDGE)
+        session = JudgeSession(self._backend, room, prompt, folder / JUDGE)
         try:
-            hearing.hold(self._setup.repeats)
+            session.run(self._setup.repeats)
         finally:
-            _tally(judgement, hearing, rubric)
-        if hearing.failure:
-            self._fatal = hearing.failure if hearing.failure.fatal else self._fatal
-            _explain(judgement, hearing.failure)
-        elif not hearing.marks:
+            _tally(judgement, session, rubric)
+        if session.failure:
+            self._fatal = session.failure if session.failure.fatal else self._fatal
+            _explain(judgement, session.failure)
+        elif not session.marks:
             judgement.error = (
-                f"The judge's reply was unreadable in {TRIES} tries: {hearing.problem}. "
+                f"The judge's reply was unreadable in {TRIES} tries: {session.problem}. "
                 f"The replies are in the trial's {JUDGE} folder."
             )
 
@@ -118,9 +121,9 @@ def _backend(setup: JudgeSetup, environ: Mapping[str, str], prices: Mapping[str,
     name = setup.settings.agent
     if name in DIALECTS:
         return ApiBackend(setup, environ, prices)
-    if name in IN_A_ROOM:
+    if name in IN_A_SANDBOX:
         return AgentBackend(setup.settings)
-    known = ", ".join([*IN_A_ROOM, *DIALECTS])
+    known = ", ".join([*IN_A_SANDBOX, *DIALECTS])
     raise ConfigError(f"{name!r} cannot be a judge.", f"Set `judge.agent` to one of: {known}.")
 
 
@@ -131,33 +134,36 @@ def _cap(config: TrialConfig) -> float | None:
     return min(max(cap, 0), 1)
 
 
-def _tally(judgement: Judgement, hearing: Hearing, rubric: Rubric) -> None:
-    judgement.usage = Usage.total(trace.usage for trace in hearing.traces)
-    answered_by = (trace.model for trace in hearing.traces if trace.model and not trace.failure)
+def _tally(judgement: Judgement, session: JudgeSession, rubric: Rubric) -> None:
+    judgement.usage = Usage.total(trace.usage for trace in session.traces)
+    answered_by = (trace.model for trace in session.traces if trace.model and not trace.failure)
     judgement.answered_by = next(answered_by, None)
     judgement.model = judgement.model or judgement.answered_by
-    if not hearing.marks:
+    if not session.marks:
         return
     cap = 1 if judgement.cap is None else judgement.cap
-    judgement.scores = [min(rubric.score(marks.scores), cap) for marks in hearing.marks]
+    judgement.scores = [min(rubric.score(marks.scores), cap) for marks in session.marks]
     judgement.score = round(sum(judgement.scores) / len(judgement.scores), 6)
-    judgement.summary = next((marks.summary for marks in hearing.marks if marks.summary), "")
+    judgement.summary = next((marks.summary for marks in session.marks if marks.summary), "")
     judgement.dimensions = [
         DimensionScore(
             name=each.name,
             max=each.max,
             weight=each.weight,
-            scores=[marks.scores[each.name] for marks in hearing.marks],
-            reasons=[marks.reasons[each.name] for marks in hearing.marks],
+            scores=[marks.scores[each.name] for marks in session.marks],
+            reasons=[marks.reasons[each.name] for marks in session.marks],
         )
         for each in rubric.dimensions
     ]
 
 
 def _explain(judgement: Judgement, failure: Failure) -> None:
-    detail = one_line(SECRETS.text(failure.detail)).rstrip(".")
-    remedy = _REMEDIES.get(failure.cause, "Check the judge's settings and its provider")
-    judgement.cause = failure.cause
-    judgement.error = (
-        f"The judge failed ({failure.cause}): {detail}. {remedy}, then run `fairtrial judge`."
-    )
+    """Record why there is no score, with a remedy that each front words for itself."""
+    cause, detail = failure.cause, one_line(SECRETS.text(failure.detail)).rstrip(".")
+    judgement.cause = cause
+    judgement.error = f"The judge failed ({cause}): {detail}."
+    if cause == "throttling":
+        judgement.failure = Failure.of(cause, "", Remedy.FEWER_JOBS)
+    else:
+        judgement.error += " " + _ADVICE.get(cause, "Check the judge's settings and its provider.")
+        judgement.failure = Failure.of(cause, "", Remedy.JUDGE_AGAIN)

@@ -119,7 +119,7 @@ def _step(turn: Turn) -> Json:
     )
 
 
-_CALL_DETAILS = {"kind", "command", "paths", "failed"}
+_CALL_DETAILS = {"kind", "command", "paths", "failed", "shows_setup"}
 
 
 def _turn(step: Json) -> Turn:

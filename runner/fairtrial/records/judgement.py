@@ -5,8 +5,9 @@ from statistics import fmean, stdev
 from pydantic import Field, computed_field
 
 from fairtrial.records.base import Record
-from fairtrial.records.failure import Cause
+from fairtrial.records.failure import Cause, Failure
 from fairtrial.records.usage import Usage
+from fairtrial.remedies import Front
 
 
 class Dimension(Record):
@@ -89,6 +90,14 @@ class Judgement(Record):
     """Set with `error` when the backend failed, and not when its replies were unreadable."""
     left_out: list[str] = Field(default_factory=list)
     """What the judge could not be shown."""
+    failure: Failure | None = None
+    """Set with `error`: what to do about it, which `error_for` words for each front."""
+
+    def error_for(self, front: Front) -> str:
+        """Return the error and its remedy in the words of one front. Empty if there is none."""
+        if not self.error or not self.failure:
+            return self.error or ""
+        return f"{self.error} {self.failure.remedy_for(front)}"
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from fairtrial.records.base import Record
 from fairtrial.records.failure import Failure
+from fairtrial.records.parts import LoadFailure
 from fairtrial.records.usage import Usage
 
 ToolKind = Literal["shell", "read", "search", "edit", "skill", "agent", "other"]
@@ -22,6 +23,8 @@ class ToolCall(Record):
     """The files of a `read` or `edit` call."""
     output: str = ""
     failed: bool = False
+    shows_setup: bool = False
+    """Whether its output repeats text of the files under test, which a judge must not see."""
 
 
 class Turn(Record):
@@ -52,6 +55,9 @@ class Trace(Record):
     """Workspace paths that an outside orchestrator named for the judge."""
     capped: str | None = None
     failure: Failure | None = None
+    load_failures: list[LoadFailure] = Field(default_factory=list)
+    plugins_loaded: list[str] | None = None
+    """None where the CLI does not say."""
 
     @property
     def calls(self) -> list[ToolCall]:

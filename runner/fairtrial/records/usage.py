@@ -27,6 +27,10 @@ class Usage(Record):
     """What the same tokens would cost with no prompt cache, where their prices are known."""
     priced_by: str | None = None
     """Where the cost comes from: a price table with its date, an override, or the agent."""
+    cache_write_1h: int | None = None
+    """The part of `cache_write` that is kept for an hour, which costs more."""
+    service_tier: str | None = None
+    """The provider's tier for one request, such as `priority`. A total has none."""
 
     @property
     def tokens(self) -> int | None:
@@ -47,4 +51,5 @@ class Usage(Record):
             cost_usd=None if unpriced else known_sum(part.cost_usd for part in parts),
             uncached_usd=None if None in uncached else known_sum(uncached),
             priced_by=next((part.priced_by for part in parts if part.priced_by), None),
+            cache_write_1h=known_sum(part.cache_write_1h for part in parts),
         )

@@ -1,6 +1,7 @@
 """What a sandbox provides. Docker and local implement it; nothing here knows of agents."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -117,6 +118,13 @@ class Command:
     """Set it to end the command early."""
     leave_running: bool = False
     """If not, or after a timeout or a stop, every process in the box ends with it."""
+    extra_seconds: Callable[[], float] | None = None
+    """Returns what to add to `seconds`. It is asked again and again, from any thread."""
+
+    def is_overdue(self, began: float) -> bool:
+        """Return whether its time is up, given the `time.monotonic()` at which it began."""
+        extra = self.extra_seconds() if self.extra_seconds else 0
+        return time.monotonic() > began + self.seconds + extra
 
 
 @dataclass(frozen=True)

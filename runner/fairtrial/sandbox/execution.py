@@ -50,12 +50,12 @@ def execute(
         stream = Stream(engine, f"/exec/{process}/start", json={})
 
     def watch() -> None:
-        deadline = time.monotonic() + command.seconds
+        began = time.monotonic()
         while not result.interrupted:
             if done.wait(POLL_SECONDS):
                 return
             result.stopped = bool(command.stop and command.stop.is_set())
-            result.timed_out = not result.stopped and time.monotonic() > deadline
+            result.timed_out = not result.stopped and command.is_overdue(began)
         if not (interrupt and _insist(interrupt, done)):
             stream.abort()
 

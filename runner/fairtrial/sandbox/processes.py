@@ -135,7 +135,7 @@ class Processes:
 
 def _follow(process: subprocess.Popen[bytes], command: Command) -> tuple[bool, bool]:
     """Pass output on until the process ends. Returns whether it timed out, or was stopped."""
-    deadline = time.monotonic() + command.seconds
+    began = time.monotonic()
     with selectors.DefaultSelector() as pipes:
         for pipe, sink in ((process.stdout, command.stdout), (process.stderr, command.stderr)):
             assert pipe
@@ -143,7 +143,7 @@ def _follow(process: subprocess.Popen[bytes], command: Command) -> tuple[bool, b
         while process.poll() is None:
             if command.stop and command.stop.is_set():
                 return False, True
-            if time.monotonic() > deadline:
+            if command.is_overdue(began):
                 return True, False
             if pipes.get_map():
                 _pass_on(pipes, POLL_SECONDS)

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from fairtrial.agents.base import Login, Settings
+from fairtrial.agents.registry import find
 from fairtrial.config.suite import Step, Task, Variant
 from fairtrial.files import File, Files
 from fairtrial.sandbox.base import Box
 from fairtrial.trials import harbor
 from fairtrial.trials.boxes import Resources
-from fairtrial.trials.invocation import Equipment, Invocation, equip, invoke
+from fairtrial.trials.invocation import Equipment, Invocation, equip, invoke, longest_wait
 from fairtrial.trials.patch import apply_patch
 from fairtrial.trials.snapshot import read_under
 from fairtrial.trials.step_grading import grade_step
@@ -22,7 +23,9 @@ from fairtrial.trials.workspaces import lay, scratch_home
 SHELL_SECONDS = 8 * 3600
 
 
-class Attempt:
+class Try:
+    """One go at a trial. A failure that may pass is followed by another, in a new box."""
+
     def __init__(
         self, resources: Resources, task: Task, variant: Variant, meter: Meter | None = None
     ) -> None:
@@ -38,6 +41,9 @@ class Attempt:
         result.image = image.id
         equipment = equip(self._settings(), login, seconds, resources.sandbox, resources.networks)
         with open_task_box(resources, task, self._variant, image, seconds, equipment) as opened:
+            laid = resources.workspaces.start(task, self._variant, image, opened.box).under_test
+            contents = opened.start.contents
+            result.under_test = {path: contents[path] for path in laid if path in contents}
             for step in task.steps:
                 self._work(opened, step, equipment, stop)
                 result.failure = result.work.failure
@@ -89,6 +95,7 @@ class Attempt:
             step.user,
             opened.kind.runs_servers,
             stop,
+            _workspace_files(opened, step, settings),
         )
         work_on(step, self._variant, partial(invoke, box, how), self.result.work)
 
@@ -102,10 +109,20 @@ class Attempt:
 
     def _seconds(self) -> float:
         return sum(
-            step.seconds * iterations_of(self._variant)
+            (step.seconds + longest_wait(step.seconds)) * iterations_of(self._variant)
             + (2 * step.check.seconds if step.check else 0)
             for step in self._task.steps
         )
+
+
+def _workspace_files(opened: TaskBox, step: Step, settings: Settings) -> Files:
+    """Return the starting files that are at hand, and any command that the prompt may name."""
+    start = opened.start
+    if start.small or not step.prompt.lstrip().startswith("/"):
+        return start.contents
+    folders = tuple(f"{name}/" for name in find(settings.agent).reads)
+    own = [path for path in start.signatures or () if path.startswith(folders)]
+    return {**start.originals(own), **start.contents}
 
 
 def _skills_in(box: Box, folder: str) -> dict[str, Files]:
@@ -115,3 +132,7 @@ def _skills_in(box: Box, folder: str) -> dict[str, Files]:
         if rest and file:
             skills.setdefault(name, {})[rest] = file
     return {name: files for name, files in skills.items() if "SKILL.md" in files}
+
+
+# Released names.
+Attempt = Try

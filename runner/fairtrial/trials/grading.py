@@ -18,11 +18,13 @@ class Grade:
     output: bytes = b""
     failure: Failure | None = None
     flags: list[str] = field(default_factory=list)
+    unredacted: bytes = field(default=b"", repr=False)
+    """The output, for grading alone."""
 
 
 def run_check(box: Box, check: Check, home: str) -> Grade:
     lay(box, dict(check.files or ()), user=check.user)
-    output = Capture()
+    output = Capture(keep_unredacted=True)
     ended = box.run(
         Command(
             ["sh", "-c", check.command],
@@ -36,6 +38,7 @@ def run_check(box: Box, check: Check, home: str) -> Grade:
     if ended.out_of_memory:
         return Grade(output=output.data(), failure=CHECK_OUT_OF_MEMORY)
     grade = Grade({"reward": float(ended.status == 0 and not ended.timed_out)}, output.data())
+    grade.unredacted = output.unredacted()
     if ended.timed_out:
         # The agent's code can loop for ever, so this is a failed check and not an error.
         grade.flags.append(f"The check was stopped after {check.seconds:g} s.")

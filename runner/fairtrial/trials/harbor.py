@@ -73,7 +73,7 @@ def verify(box: Box, check: Check, *, last: bool) -> Grade:
     for _ in range(2):
         box.put({}, remove=[VERIFIER], folders=LOGS)
         lay(box, executable(check.files), under=TESTS)
-        output = Capture()
+        output = Capture(keep_unredacted=True)
         ended = box.run(
             Command(
                 ["bash", "-c", _GUARDED_CHECK, "check", check.command],
@@ -89,7 +89,7 @@ def verify(box: Box, check: Check, *, last: bool) -> Grade:
             break
         box.stop_processes()
         flags = ["A process was after the reward files, so all were stopped before the tests."]
-    grade = Grade(output=output.data(), flags=flags)
+    grade = Grade(output=output.data(), flags=flags, unredacted=output.unredacted())
     if ended.out_of_memory:
         grade.failure = CHECK_OUT_OF_MEMORY
     elif ended.timed_out:

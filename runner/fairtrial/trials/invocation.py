@@ -2,23 +2,29 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fairtrial.agents.base import Credential, Ending, Login, Place, Settings
+from fairtrial.agents.base import Credential, Ending, Launch, Login, Place, Settings
+from fairtrial.agents.installed import Installed, called_by, installed_names
 from fairtrial.agents.prices import Price, priced_trace
 from fairtrial.agents.registry import find
 from fairtrial.config.suite import Access
-from fairtrial.files import File
+from fairtrial.files import File, Files
 from fairtrial.guards import limits
 from fairtrial.guards.capture import Capture
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.failure import Failure
+from fairtrial.records.parts import LoadFailure
 from fairtrial.records.trace import Trace
 from fairtrial.sandbox.base import Box, BuildError, Command, Network, Route, Sandbox, Tool
+from fairtrial.trials.load_failures import blocked, cannot_start, first_of_each, not_loaded
 from fairtrial.trials.networks import Networks, model_hosts
 from fairtrial.trials.snapshot import read_under
 from fairtrial.trials.workspaces import lay
+
+LONGEST_WAIT = 300
+"""Seconds. Past this, a provider that keeps refusing has made the try an error."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,8 @@ class Invocation:
     user: str | None = None
     leave_running: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
+    workspace: Files = field(default_factory=dict, repr=False)
+    """The workspace's files at the start, as far as they are at hand. Empty for a judge."""
 
 
 @dataclass(frozen=True)
@@ -85,60 +93,119 @@ class Outcome:
     timed_out: bool
     stopped: bool
     seconds: float
+    """The agent's own time, without its waits for the provider."""
+    unredacted: Trace | None = field(default=None, repr=False)
+    """The trace to grade. Never write or show it."""
+
+
+def longest_wait(seconds: float) -> float:
+    """Return how much waiting for the provider may add to a timeout."""
+    return min(2 * seconds, LONGEST_WAIT)
 
 
 def invoke(
     box: Box, how: Invocation, prompt: str, seconds: float, max_tokens: int | None = None
 ) -> Outcome:
+    """Run the agent on a prompt, and return what it did."""
     agent, tools = find(how.settings.agent), how.equipment.tools
     place = Place(box.workdir, how.home, box.tool_path(tools[0]) if tools else "")
     launch = agent.launch(how.settings, how.equipment.credential, place)
     reader = agent.reader(how.settings)
+    installed = agent.installed(how.settings, how.workspace)
+    called = called_by(prompt, installed)
+    stdout, stderr = Capture(), Capture(limits.MB)
 
     def over_tokens() -> bool:
         return max_tokens is not None and reader.tokens >= max_tokens
 
-    def listen(chunk: bytes) -> None:
+    def on_output(chunk: bytes) -> None:
+        stdout.write(chunk)
         reader.feed(chunk)
         if reader.fatal or reader.capped or over_tokens():
             how.stop.set()
 
-    stdout, stderr = Capture(listener=listen), Capture(limits.MB)
+    def on_error(chunk: bytes) -> None:
+        stderr.write(chunk)
+        reader.feed_errors(chunk)
+
+    command = Command(
+        launch.argv,
+        seconds,
+        env={"HOME": how.home, **how.env, **launch.env},
+        stdin=called[1].encode(errors="replace") if called else launch.stdin(prompt),
+        user=how.user,
+        stdout=on_output,
+        stderr=on_error,
+        stop=how.stop,
+        leave_running=how.leave_running,
+        extra_seconds=lambda: min(reader.waiting.seconds, longest_wait(seconds)),
+    )
     lay(box, launch.home_files, under=how.home, user=how.user)
     began = time.monotonic()
-    ended = box.run(
-        Command(
-            launch.argv,
-            seconds,
-            env={"HOME": how.home, **how.env, **launch.env},
-            stdin=launch.stdin(prompt),
-            user=how.user,
-            stdout=stdout.write,
-            stderr=stderr.write,
-            stop=how.stop,
-            leave_running=how.leave_running,
-        )
-    )
-    took = time.monotonic() - began
-    events = stdout.data()
-    collected = {name: file for path in launch.collect for name, file in _collect(box, how, path)}
-    # Login files must not be there for the check, nor this run's logs for the next iteration.
-    lay(
-        box, {}, under=how.home, remove=[*launch.home_files, *(launch.collect if collected else ())]
-    )
+    ended = box.run(command)
+    waited = reader.waiting.seconds
+    took = max(0, time.monotonic() - began - waited)
+    kept_waiting = ended.timed_out and (reader.waiting.under_way or waited > longest_wait(seconds))
     stopped = ended.timed_out or ended.stopped
-    trace = reader.finish(Ending(ended.status, stopped, stderr.text(), collected))
-    trace = Trace.model_validate(SECRETS.json(trace.model_dump()))
+    trace = reader.finish(
+        Ending(ended.status, stopped, stderr.text(), _clear_home(box, how, launch))
+    )
     trace.usage = priced_trace(trace, how.settings, how.prices)
+    _name_skills(trace, installed, called[0] if called else None)
+    trace.load_failures = _load_failures(box, how, command, trace, installed)
     if over_tokens():
         trace.capped = "tokens"
+    if kept_waiting:
+        trace.failure = trace.failure or reader.waiting.reason
     if ended.out_of_memory:
         trace.failure = Failure.of(
             "out-of-memory", "The agent was killed for using too much memory."
         )
     return Outcome(
-        prompt, trace, events, stderr.data(), ended.status, ended.timed_out, ended.stopped, took
+        prompt,
+        SECRETS.record(trace),
+        stdout.data(),
+        stderr.data(),
+        ended.status,
+        ended.timed_out,
+        ended.stopped,
+        took,
+        unredacted=trace,
     )
+
+
+def _clear_home(box: Box, how: Invocation, launch: Launch) -> Files:
+    """Return the files that the reader wants, and remove them and ours from the home folder."""
+    collected = {name: file for path in launch.collect for name, file in _collect(box, how, path)}
+    # Login files must not be there for the check, nor this run's logs for the next iteration.
+    logs = launch.collect if collected else ()
+    lay(box, {}, under=how.home, remove=[*launch.home_files, *logs])
+    return collected
+
+
+def _name_skills(trace: Trace, installed: Sequence[Installed], called: Installed | None) -> None:
+    """Give the trace's skills their installed names, and count the one that the prompt invoked."""
+    used = list(trace.skills_used)
+    if called and called.expands and trace.turns:
+        used.append(called.name)
+    trace.skills_used = installed_names(used, installed)
+    if trace.skills_loaded is not None:
+        trace.skills_loaded = installed_names(trace.skills_loaded, installed)
+
+
+def _load_failures(
+    box: Box, how: Invocation, command: Command, trace: Trace, installed: Sequence[Installed]
+) -> list[LoadFailure]:
+    """Return each part that did not reach the agent, with the most telling reason."""
+    agent, equipment = find(how.settings.agent), how.equipment
+    pointers = agent.workspace_pointers(how.workspace)
+    found: list[LoadFailure] = []
+    if equipment.networks.model_only:
+        found += blocked(pointers, equipment.hosts)
+    found += [*trace.load_failures, *not_loaded(trace, installed, pointers)]
+    if not agent.reports_hooks:
+        found += cannot_start(box, [each for each in pointers if each.kind == "hook"], command)
+    return first_of_each(found)
 
 
 def _collect(box: Box, how: Invocation, path: str) -> list[tuple[str, File]]:

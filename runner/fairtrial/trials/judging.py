@@ -1,6 +1,6 @@
 """Gives the judge a container of its own, with a copy of a trial's finished workspace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from fairtrial.agents.registry import find
 from fairtrial.config.inline import DEFAULT_IMAGE
 from fairtrial.config.suite import Access, Environment, JudgeSetup, Task, Variant
 from fairtrial.errors import CredentialError, ServiceError
+from fairtrial.files import Bundle, File
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import end_of
 from fairtrial.judge.judge import Judge
@@ -19,11 +20,16 @@ from fairtrial.records.base import Billing
 from fairtrial.records.failure import Failure
 from fairtrial.records.trace import Trace
 from fairtrial.records.trial import Trial, TrialConfig
-from fairtrial.sandbox.base import Box, Image, ImageSpec
+from fairtrial.repo.scratch import is_git_path
+from fairtrial.sandbox.base import Box, BoxSpec, Image, ImageSpec
 from fairtrial.trials.boxes import Resources, failure_of
 from fairtrial.trials.invocation import Invocation, equip, invoke
 from fairtrial.trials.patch import apply_patch
-from fairtrial.trials.workspaces import lay, scratch_home
+from fairtrial.trials.snapshot import read_under
+from fairtrial.trials.workspaces import Start, lay, scratch_home
+
+WORKDIR = "/judge"
+COPYING_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -67,8 +73,8 @@ class ReadyJudge:
         origin: tuple[Task, Variant] | None,
     ) -> None:
         """Add a judgement. With no `origin`, the judge has only the saved evidence."""
-        room = partial(self._ask, resources, out / trial.dir, origin)
-        trial.add_judgement(self.judge.judge(out / trial.dir, trial, room))
+        run_in_sandbox = partial(self._ask, resources, out / trial.dir, origin)
+        trial.add_judgement(self.judge.judge(out / trial.dir, trial, run_in_sandbox))
 
     def _ask(
         self,
@@ -86,7 +92,8 @@ class ReadyJudge:
             network = equipment.network(Access())
             with resources.open(Environment(), image, seconds, [network], equipment) as box:
                 if origin and self.reads_workspace:
-                    _restore(resources, image, box, saved, *origin)
+                    start = _start(resources, image, box, *origin)
+                    _restore(resources, box, start, saved, origin[0])
                 how = Invocation(
                     settings, equipment, scratch_home(box, None), resources.prices, self.setup.env
                 )
@@ -103,10 +110,15 @@ class ReadyJudge:
 
     def _image(self, resources: Resources, task: Task | None) -> Image:
         if task and self.reads_workspace:
-            return resources.workspaces.image(task)
+            image = resources.workspaces.image(task)
+            return (
+                _with_workspace_of(image, self.setup.image, resources)
+                if self.setup.image
+                else image
+            )
         own = None if self.reads_workspace else self.setup.folder
         return resources.sandbox.image(
-            ImageSpec(base=self.setup.image or DEFAULT_IMAGE, workspace=own, workdir="/judge")
+            ImageSpec(base=self.setup.image or DEFAULT_IMAGE, workspace=own, workdir=WORKDIR)
         )
 
 
@@ -118,11 +130,32 @@ def is_for_judging(out: Path, trial: Trial) -> bool:
     return not config.is_file() or folder.read_record(TrialConfig, config).guidance.judged
 
 
-def _restore(
-    resources: Resources, image: Image, box: Box, saved: Path, task: Task, variant: Variant
-) -> None:
-    """The image with the agent's patch. The files under test would give the arm away."""
-    start = resources.workspaces.start(task, variant, image, box)
+def _with_workspace_of(image: Image, base: str, resources: Resources) -> Image:
+    """Return the image `base` with a copy of another image's workspace in it."""
+    if image.workdir == "/":  # Too much to copy. The judge gets the files that were changed.
+        return resources.sandbox.image(ImageSpec(base=base, workdir=WORKDIR))
+
+    def files() -> Iterator[tuple[str, File]]:
+        with resources.sandbox.open(BoxSpec(image, COPYING_SECONDS)) as box:
+            for path, file in read_under(box, box.workdir):
+                if file and not is_git_path(path):
+                    yield path, file
+
+    copy = Bundle(f"workspace of {image.id}", files)
+    return resources.sandbox.image(ImageSpec(base=base, workspace=copy, workdir=image.workdir))
+
+
+def _start(resources: Resources, image: Image, box: Box, task: Task, variant: Variant) -> Start:
+    """Return what the agent started from. `box` is the judge's, which is of `image`."""
+    own = resources.workspaces.image(task)
+    if own == image:
+        return resources.workspaces.start(task, variant, own, box)
+    with resources.sandbox.open(BoxSpec(own, COPYING_SECONDS)) as other:
+        return resources.workspaces.start(task, variant, own, other)
+
+
+def _restore(resources: Resources, box: Box, start: Start, saved: Path, task: Task) -> None:
+    """Apply the agent's patch, and remove the files under test, which would give the arm away."""
     snapshot = start.snapshot
     for step in task.steps:
         snapshot = snapshot.overlaid(dict(step.files or ()))

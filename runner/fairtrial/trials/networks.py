@@ -1,5 +1,6 @@
 """What each part of a trial may reach."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -33,7 +34,17 @@ class Networks:
 
 
 def model_hosts(settings: Settings, credential: Credential) -> list[str]:
-    """The hosts that an agent calls itself. With an API key it calls the gateway instead."""
+    """Return the hosts that an agent calls itself. With an API key it calls the gateway instead."""
     direct = [] if credential.billing == "api" else [credential.endpoint or settings.base_url]
     urls = [*direct, *(server.url for server in settings.mcp_servers)]
-    return [host for url in urls if (host := urlsplit(url or "").hostname)]
+    hosts = [host_of(url or "") for url in (*urls, *settings.allowed_hosts)]
+    return [host for host in hosts if host]
+
+
+def host_of(address: str) -> str:
+    """Return the host of a URL or of HOST[:PORT]. It is empty if there is none to be told."""
+    try:
+        host = urlsplit(address if "//" in address else f"//{address}").hostname or ""
+    except ValueError:
+        return ""
+    return host if re.fullmatch(r"[\w.:-]+", host) else ""

@@ -4,13 +4,13 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fairtrial.files import File
 from fairtrial.guards import limits
 from fairtrial.guards.paths import is_contained, matcher
-from fairtrial.guards.redaction import SECRETS
+from fairtrial.guards.redaction import MASK, SECRETS
 from fairtrial.repo.scratch import ScratchRepository
 from fairtrial.trials.snapshot import Changes, Snapshot
 
@@ -25,6 +25,8 @@ class Patch:
     data: bytes
     left_out: list[str]
     """Changed paths that did not fit within the limits."""
+    unredacted_lines: str = field(default="", repr=False)
+    """The lines added to files that hold a secret, for grading. Never write or show them."""
 
 
 def make_patch(start: Snapshot, changes: Changes, scratch: Path) -> Patch:
@@ -50,7 +52,17 @@ def make_patch(start: Snapshot, changes: Changes, scratch: Path) -> Patch:
             ((path, _redacted(changes.file(path))) for path in chosen),
         )
         data = repository.run("diff-tree", "--patch", "--binary", "--no-renames", "main~", "main")
-    return Patch(SECRETS.data(data), left_out)
+    added = (_added_lines(before.get(path), changes.file(path)) for path in chosen)
+    unredacted = "\n".join(filter(None, added)) if MASK in data else ""
+    return Patch(SECRETS.data(data), left_out, unredacted)
+
+
+def _added_lines(before: File | None, after: File | None) -> str:
+    """Return the lines that are new in a file, if redaction has altered it."""
+    if not after or _redacted(after) == after:
+        return ""
+    old = set(before.text.splitlines()) if before else set()
+    return "\n".join(line for line in after.text.splitlines() if line not in old)
 
 
 def apply_patch(start: Snapshot, patch: bytes, scratch: Path) -> dict[str, File | None]:

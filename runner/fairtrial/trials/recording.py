@@ -10,6 +10,7 @@ from fairtrial.agents.registry import find
 from fairtrial.config.suite import Task, Variant
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.judge.expectations import evaluate
+from fairtrial.judge.masking import WORKSPACE_FILES, mark_setup_text
 from fairtrial.records import folder
 from fairtrial.records.atif import to_atif
 from fairtrial.records.base import Arm
@@ -56,6 +57,7 @@ def fill_in(trial: Trial, task: Task, result: TryResult) -> None:
         trial.capped = work.capped
         trial.activity = Activity.of(trace) if trace.turns else None
         trial.skills.loaded, trial.skills.used = trace.skills_loaded, trace.skills_used
+        trial.load_failures = trace.load_failures
     trial.flags = SECRETS.json(list(dict.fromkeys([*work.flags, *result.flags])))
     trial.check_tail = _check_output(task, result)[-CHECK_TAIL:].decode(errors="replace").strip()
     if result.failure:
@@ -66,19 +68,27 @@ def fill_in(trial: Trial, task: Task, result: TryResult) -> None:
         return
     trial.failure_modes = failure_modes(trace, work.timed_out, result.changed)
     trial.rewards = result.rewards
-    trial.reward, trial.expectations = reward_of(task, result, trace)
+    trial.reward, trial.expectations = reward_of(task, result, work.unredacted)
 
 
 def reward_of(
     task: Task, result: TryResult, trace: Trace
 ) -> tuple[float | None, list[Expectation]]:
-    """What the check gave, or 0 if an expectation is not met."""
+    """Return what the check gave, or 0 if an expectation is not met by the unredacted work."""
     reward = deciding_reward(result.rewards) if result.rewards else None
     if not task.expect:
         return reward, []
     patch = result.patch.decode(errors="replace")
-    output = _check_output(task, result).decode(errors="replace")
-    outcomes = evaluate(task.expect, result.changed, patch, trace, output)
+    output = b"\n".join(grade.unredacted or grade.output for grade in result.grades)
+    outcomes = evaluate(
+        task.expect,
+        result.changed,
+        patch,
+        trace,
+        output.decode(errors="replace"),
+        result.unredacted_lines,
+    )
+    outcomes = SECRETS.json(outcomes)
     if not all(outcome.met for outcome in outcomes):
         return 0.0, outcomes
     return 1.0 if reward is None else reward, outcomes
@@ -91,19 +101,22 @@ def write_trial(out: Path, trial: Trial, task: Task, variant: Variant, result: T
         (root / folder.RESULT).unlink()
     shutil.rmtree(root, ignore_errors=True)
     prompt = "\n\n".join(step.prompt for step in task.steps)
-    files: dict[str, str | bytes] = {
-        folder.CONFIG: _config(task, variant, result).model_dump_json(indent=1),
-        folder.PROMPT: prompt,
+    files: dict[str, str | bytes] = {folder.PROMPT: prompt}
+    # These are redacted by their values, since a secret may be a word that is also a key of theirs.
+    records = {
+        folder.CONFIG: SECRETS.record(_config(task, variant, result)).model_dump_json(indent=1)
     }
     if outcomes:
+        trace = SECRETS.record(result.work.trace)
+        mark_setup_text(trace, variant, result.under_test)
         trajectory = to_atif(
-            result.work.trace, outcomes[0].prompt, trial.agent, trial.agent_version
+            trace, SECRETS.text(outcomes[0].prompt), trial.agent, trial.agent_version
         )
+        records[folder.TRAJECTORY] = json.dumps(trajectory, indent=1)
         files |= {
             folder.EVENTS: b"".join(outcome.events for outcome in outcomes),
             folder.STDERR: b"".join(outcome.stderr for outcome in outcomes),
             folder.ANSWER: result.work.answer,
-            folder.TRAJECTORY: json.dumps(trajectory, indent=1),
             folder.PATCH: result.patch,
             folder.CHECK: _check_output(task, result),
         }
@@ -116,6 +129,8 @@ def write_trial(out: Path, trial: Trial, task: Task, variant: Variant, result: T
     for name, content in files.items():
         clean = SECRETS.text(content) if isinstance(content, str) else SECRETS.data(content)
         folder.write_atomically(root / name, clean)
+    for name, text in records.items():
+        folder.write_atomically(root / name, text)
     folder.save_trial(out, trial)
 
 
@@ -148,6 +163,7 @@ def _config(task: Task, variant: Variant, result: TryResult) -> TrialConfig:
             "model": variant.settings.model,
             "fingerprint": variant.fingerprint,
             "files": file_hashes(variant),
+            WORKSPACE_FILES: sorted(result.under_test),
             **variant.described,
         },
         guidance=task.guidance,

@@ -46,7 +46,8 @@ def _keep_work(opened: TaskBox, step: Step, changes: Changes, result: TryResult)
     box, task = opened.box, opened.task
     patch = make_patch(opened.start, changes, opened.resources.workspaces.scratch)
     result.patch, result.changed = patch.data, changes.paths
-    named = [*opened.variant.artifacts, *result.work.trace.artifacts]
+    result.unredacted_lines = patch.unredacted_lines
+    named = [*opened.variant.artifacts, *result.work.unredacted.artifacts]
     result.artifacts.take_from_workspace(named, opened.start, changes)
     opened.kind.collect(opened, step, result)
     if task.precheck and step is task.steps[-1]:

@@ -9,6 +9,7 @@ from fairtrial.records.failure import Failure
 from fairtrial.records.trace import Trace
 from fairtrial.records.usage import Usage
 from fairtrial.trials.invocation import Outcome
+from fairtrial.trials.load_failures import first_of_each
 
 Invoke = Callable[[str, float, int | None], Outcome]
 """Takes the prompt, the seconds and the tokens that are left."""
@@ -34,6 +35,7 @@ class Work:
     failure: Failure | None = None
     flags: list[str] = field(default_factory=list)
     meter: Meter | None = None
+    unredacted_answer: str = field(default="", repr=False)
 
     @property
     def seconds(self) -> float:
@@ -53,11 +55,19 @@ class Work:
 
     @property
     def trace(self) -> Trace:
-        traces = [outcome.trace for outcome in self.outcomes]
+        return self._joined([outcome.trace for outcome in self.outcomes], self.answer)
+
+    @property
+    def unredacted(self) -> Trace:
+        """The trace to grade. Never write or show it."""
+        traces = [outcome.unredacted or outcome.trace for outcome in self.outcomes]
+        return self._joined(traces, self.unredacted_answer or self.answer)
+
+    def _joined(self, traces: Sequence[Trace], answer: str) -> Trace:
         models = {model for trace in traces for model in trace.usage_by_model}
         return Trace(
             turns=[turn for trace in traces for turn in trace.turns],
-            answer=self.answer,
+            answer=answer,
             usage=self.usage,
             usage_by_model={
                 model: Usage.total(trace.usage_by_model.get(model, Usage()) for trace in traces)
@@ -69,6 +79,7 @@ class Work:
             artifacts=sorted({path for trace in traces for path in trace.artifacts}),
             capped=self.capped,
             failure=self.failure,
+            load_failures=first_of_each(each for trace in traces for each in trace.load_failures),
         )
 
 
@@ -105,10 +116,12 @@ def work_on(step: Step, variant: Variant, invoke: Invoke, work: Work) -> None:
             work.flags.append(f"Iteration {number} crashed; the answer before it was kept.")
             return
         work.answer = outcome.trace.answer or work.answer
+        answer = (outcome.unredacted or outcome.trace).answer
+        work.unredacted_answer = answer or work.unredacted_answer
         work.failure = failure
         if failure or crashed or cut_short:
             return
-        answers.append(outcome.trace.answer)
+        answers.append(answer)
 
 
 def _prompt(task: str, variant: Variant, answers: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fairtrial.files import Files
 from fairtrial.records.failure import Failure
 from fairtrial.trials.artifacts import Artifacts
 from fairtrial.trials.grading import Grade
@@ -22,3 +23,7 @@ class TryResult:
     image: str | None = None
     flags: list[str] = field(default_factory=list)
     failure: Failure | None = None
+    unredacted_lines: str = field(default="", repr=False)
+    """That of the patch, for grading alone."""
+    under_test: Files = field(default_factory=dict, repr=False)
+    """The variant's files in the workspace, by their paths there."""

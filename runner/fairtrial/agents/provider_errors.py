@@ -1,0 +1,67 @@
+"""Tells what a provider's error means. Agents and API judges both ask here."""
+
+import re
+
+from fairtrial.guards.redaction import SECRETS
+from fairtrial.guards.text import one_line
+from fairtrial.records.failure import Cause, Failure
+
+_QUOTA = re.compile(
+    r"usage.limit|hit your .{0,20}limit|insufficient.(quota|credits|balance)|credit balance"
+    r"|exceeded your current quota|quota exceeded\. check|daily quota|exhausted your"
+    r"|spend(ing)? cap|out of (extra usage|usage credits)|key limit exceeded",
+    re.IGNORECASE,
+)
+# Google words a limit per minute as it does one per day, and adds when to come back.
+_BRIEF = re.compile(
+    r"not your usage limit|PerMinute|(retry|reset) (in|after) (\d{1,2}(\.\d+)?s|[\d.]+ms)",
+    re.IGNORECASE,
+)
+_LASTING = re.compile(r"PerDay|daily quota|limit: 0\b", re.IGNORECASE)
+_CONTEXT_FULL = re.compile(
+    r"prompt is too long|context.length.exceeded|maximum context length"
+    r"|(room in|exceeds) the (model.s )?context window|input token count.{0,20} exceeds",
+    re.IGNORECASE,
+)
+_BY_STATUS: dict[int, Cause] = {
+    401: "credential",
+    402: "quota",
+    403: "credential",
+    429: "throttling",
+}
+_BY_WORDS: dict[Cause, str] = {
+    "credential": r"api.key.(not valid|invalid|expired)|(invalid|incorrect) api.key"
+    r"|invalid authentication|unauthori[sz]ed|log (out and sign )?in again",
+    "unknown-model": r"model.{0,120}(not.found|does not exist|not supported|not a valid)"
+    r"|not_found_error|not a valid model|not have access to model",
+    "throttling": r"rate.limit|too many requests|resource.{0,10}exhausted",
+}
+
+
+def provider_failure(status: int | None, message: str) -> Failure:
+    """Classify an error that a provider or a CLI reported. Never give it the agent's own words."""
+    cause = _cause(status or 0, one_line(message[:4000], 4000)) or "provider"
+    return Failure.of(cause, excerpt(message, 500) or f"The provider answered {status}.")
+
+
+def context_is_full(failure: Failure) -> bool:
+    """Return whether the provider refused a prompt for its length."""
+    return failure.cause == "provider" and bool(_CONTEXT_FULL.search(failure.detail))
+
+
+def excerpt(text: str, limit: int = 300) -> str:
+    """Return the start of a text as one line, redacted first so that no half secret is left."""
+    return one_line(SECRETS.text(text)[: 8 * limit], limit)
+
+
+def _cause(status: int, message: str) -> Cause | None:
+    if status >= 500:
+        return None
+    if _QUOTA.search(message):
+        return "throttling" if _BRIEF.search(message) and not _LASTING.search(message) else "quota"
+    worded = [cause for cause, words in _BY_WORDS.items() if re.search(words, message, re.I)]
+    if status == 403 and "unknown-model" in worded:
+        return "unknown-model"  # The key is good for its other models.
+    if status == 404:
+        return next(iter(worded), "unknown-model")
+    return _BY_STATUS.get(status) or next(iter(worded), None)

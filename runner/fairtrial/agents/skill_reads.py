@@ -1,0 +1,36 @@
+"""Tells reading a skill from merely listing, searching or writing it."""
+
+import posixpath
+import re
+
+from fairtrial.agents.shell_words import simple_commands
+
+PLUGINS = "fairtrial-plugins"
+"""The name of the folder that holds a variant's plugins."""
+
+_SHOWS_A_FILE = {"cat", "head", "tail", "sed", "awk", "nl", "less", "more", "bat", "tac"}
+_SKILL_FILE = re.compile(r"skills/(?:[^/]{1,80}/){0,4}?([^/${}]{1,80})/SKILL\.md\Z")
+_IN_PLUGIN = re.compile(rf"/{PLUGINS}/([^/]+)/(?:.*/)?([^/]+)/SKILL\.md\Z")
+_DEPTH = 3
+
+
+def skill_at(path: str) -> str | None:
+    """Return the name of the skill whose SKILL.md lies at a path."""
+    if found := _IN_PLUGIN.search(path):
+        return f"{found[1]}:{found[2]}"
+    found = _SKILL_FILE.search(path)
+    return found[1] if found else None
+
+
+def files_shown(line: str, depth: int = _DEPTH) -> list[str]:
+    """Return the words of a command line that may be files whose text it prints."""
+    folder, shown = "", list[str]()
+    for program, *arguments in simple_commands(line):
+        program = posixpath.basename(program)
+        if program == "cd" and arguments:
+            folder = posixpath.join(folder, arguments[-1])
+        elif program in ("sh", "bash", "zsh") and arguments and depth:
+            shown += files_shown(arguments[-1], depth - 1)
+        elif program in _SHOWS_A_FILE and not any(word.startswith("-i") for word in arguments):
+            shown += (posixpath.normpath(posixpath.join(folder, word)) for word in arguments)
+    return shown

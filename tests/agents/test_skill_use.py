@@ -1,0 +1,86 @@
+"""When a skill counts as used, and when a prompt invokes one."""
+
+import json
+
+import pytest
+
+from fairtrial.agents.base import Ending, Settings
+from fairtrial.agents.installed import called_by, installed_names
+from fairtrial.agents.registry import AGENTS
+from fairtrial.files import File
+
+
+def skill(name, more=""):
+    return File(f"\ufeff---\r\nname: {name}\r\ndescription: Use: often\r\n{more}---\r\n".encode())
+
+
+WORKSPACE = {
+    ".claude/skills/tidy/SKILL.md": skill("tidy"),
+    ".claude/skills/quiet/SKILL.md": skill("quiet", "user-invocable: false\r\n"),
+    ".claude/commands/team/ship.md": File(b"Ship."),
+    ".agents/skills/tidy/SKILL.md": skill("tidy-up"),
+    ".pi/prompts/ship.md": File(b"Ship."),
+}
+PLUGINS = {
+    "kit": {"skills/pdf/SKILL.md": skill("pdf"), "commands/go.md": File(b"Go.")},
+    "other": {"commands/go.md": File(b"Go.")},
+}
+
+
+def installed(agent):
+    return AGENTS[agent].installed(Settings(agent, plugins=PLUGINS), WORKSPACE)
+
+
+@pytest.mark.parametrize(
+    ("command", "used"),
+    [
+        ("ls .claude/skills/*/SKILL.md", []),
+        ("ls -l .claude/skills/tidy/SKILL.md", []),
+        ("grep -l x .claude/skills/tidy/SKILL.md | head -1", []),
+        ("wc -l .claude/skills/tidy/SKILL.md", []),
+        ("cat > .claude/skills/tidy/SKILL.md", []),
+        ("sed -i s/a/b/ .claude/skills/tidy/SKILL.md", []),
+        ("echo cat .claude/skills/tidy/SKILL.md", []),
+        ("cat .claude/skills/tidy/SKILL.md", ["tidy"]),
+        ("pwd && sed -n '1,200p' \"/w/.claude/skills/tidy/SKILL.md\"", ["tidy"]),
+        ("cd .claude/skills/tidy; head -50 SKILL.md", ["tidy"]),
+        ("bash -lc 'cat .claude/skills/tidy/SKILL.md'", ["tidy"]),
+        ("cat .claude/skills/t*/SKILL.md", ["tidy"]),
+        ("cat ~/.claude/fairtrial-plugins/kit/skills/pdf/SKILL.md", ["kit:pdf"]),
+    ],
+)
+def test_only_reading_a_skill_is_using_it(command, used):
+    call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": command}}
+    reader = AGENTS["claude"].reader(Settings("claude"))
+    reader.feed(json.dumps({"type": "assistant", "message": {"content": [call]}}).encode())
+
+    trace = reader.finish(Ending(0, True, ""))
+
+    assert installed_names(trace.skills_used, installed("claude")) == used
+
+
+@pytest.mark.parametrize(
+    ("agent", "prompt", "sent"),
+    [
+        ("claude", "/tidy", "/tidy"),
+        ("claude", "\n/team:ship 1.2\nNow.", "/team:ship 1.2\nNow."),
+        ("claude", "/pdf a.pdf", "/kit:pdf a.pdf"),
+        ("claude", "/kit:go", "/kit:go"),
+        ("claude", "/go", None),
+        ("claude", "/quiet", None),
+        ("claude", "/compact", None),
+        ("claude", "/tidy/notes.txt is stale", None),
+        ("claude", "Run /tidy", None),
+        ("codex", "/tidy now", "$tidy-up now"),
+        ("gemini", "/tidy-up now", "Activate the skill tidy-up and follow it. now"),
+        ("pi", "/tidy now", "/skill:tidy-up now"),
+        ("pi", "/skill:tidy-up", "/skill:tidy-up"),
+        ("pi", "/ship 1.2", "/ship 1.2"),
+        ("pi", "/pdf", None),
+        ("command", "/tidy", None),
+    ],
+)
+def test_a_prompt_invokes_only_what_is_installed(agent, prompt, sent):
+    called = called_by(prompt, installed(agent))
+
+    assert (called and called[1]) == sent
