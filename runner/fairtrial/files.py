@@ -2,8 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+
+INSTALLED_FOLDERS = ("node_modules", ".venv", "__pycache__")
+"""Folders that tools fill, and that never hold a project's own source."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,3 +56,8 @@ class Bundle:
 def fingerprint(*parts: object) -> str:
     """A short, stable digest of JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def spelled_tuple(items: Sequence[str]) -> str:
+    """Join items as Python writes a tuple, which is the form that stored fingerprints hash."""
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"

@@ -64,12 +64,12 @@ def test_another_repository_gets_our_instructions_in_place_of_its_own(repo):
 
 
 def test_imports_come_from_each_arm(repo):
-    files = {"CLAUDE.md": "See @docs/a.md. Not `@docs/c.md`", "docs/a.md": "@b.md @my\\ d.md"}
-    files |= {"docs/b.md": "b @a.md", "docs/c.md": "c", "docs/my d.md": "d"}
+    files = {"CLAUDE.md": "See @docs/a.md. Not `@docs/c.py`", "docs/a.md": "@b.md @my\\ d.md"}
+    files |= {"docs/b.md": "b @a.md", "docs/c.py": "c", "docs/my d.md": "d"}
     repo.commit({"fairtrial.yml": config(), **files})
-    repo.write({"docs/b.md": "edited", "docs/c.md": "edited", "docs/my d.md": None})
+    repo.write({"docs/b.md": "edited", "docs/c.py": "edited", "docs/my d.md": None})
     head = workspace(suite(repo, base="main"))
-    assert (head["docs/b.md"], head["docs/c.md"], "docs/my d.md" in head) == ("edited", "c", False)
+    assert (head["docs/b.md"], head["docs/c.py"], "docs/my d.md" in head) == ("edited", "c", False)
 
 
 def test_an_import_from_above_the_workspace_is_brought_in(repo):

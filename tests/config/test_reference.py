@@ -21,7 +21,8 @@ def test_a_table_has_every_key_with_its_default(heading):
     fields = TABLES[heading].model_fields
     assert set(rows) == set(fields)
     for key, field in fields.items():
-        assert rows[key][1], f"{key} needs a meaning, for editors to show"
+        assert rows[key][1], f"{key} needs a meaning"
+        assert field.description, f"{key} needs a description, for editors to show"
         if isinstance(field.default, str | int | float) and field.default:
             assert yaml.safe_load(rows[key][0].strip("`")) == field.default
 
@@ -31,8 +32,8 @@ def test_the_page_lists_the_protected_files():
 
 
 def test_the_published_schema_is_current():
-    fix = "python -m fairtrial.config.json_schema < docs/config.md > docs/fairtrial.schema.json"
-    assert json.loads(json_schema(PAGE)) == SCHEMA, fix
+    fix = "python -m fairtrial.config.json_schema > docs/fairtrial.schema.json"
+    assert json.loads(json_schema()) == SCHEMA, fix
 
 
 def test_the_schema_takes_the_examples_and_refuses_a_slip():

@@ -10,8 +10,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.github.project import GOOD, config
+from tests.github.project import BROKEN, GOOD, config
 from tests.support.fake_github_server import TOKEN
+from tests.support.repository import Repository
 
 README = {"README.md": "Words."}
 LOGIN = "basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
@@ -119,6 +120,23 @@ def test_a_job_with_no_checkout_is_told_so(project, job):
 
     assert done.status == 2
     assert "actions/checkout" in done.summary
+
+
+@pytest.mark.parametrize("merged", [True, False])
+def test_both_commits_of_a_moved_submodule_are_fetched(project, job, merged):
+    origin = project.origin
+    library = Repository(origin.path.with_name("library"), origin.home)
+    old, new = library.commit({"agent.sh": GOOD}), library.commit({"agent.sh": BROKEN})
+    variant = {"agent": "command", "command": "sh lib/agent.sh"}
+    (origin.path / "lib").mkdir()
+    origin.git("update-index", "--add", "--cacheinfo", f"160000,{old},lib")
+    modules = '[submodule "ours"]\npath = lib\nurl = ../library\n'
+    project.start({"fairtrial.yml": config(variants={"ours": variant}), ".gitmodules": modules})
+    origin.git("update-index", "--cacheinfo", f"160000,{new},lib")
+    event = project.push({}, merged=merged)
+
+    assert job(event).outputs["verdict"] == "regressed"
+    assert git(project, event, "status", "--porcelain") == ""
 
 
 @contextmanager

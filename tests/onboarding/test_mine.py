@@ -13,12 +13,12 @@ def test_init_writes_a_config_that_works_and_overwrites_nothing(repo):
     files = {"go.mod": "", "a.go": "", "api/GEMINI.md": "", ".gemini/skills/s/SKILL.md": ""}
     repo.commit(files)
     result = repo.fairtrial("init")
-    for fact in ("api/GEMINI.md", ".gemini/skills/s", "go test", "GEMINI_OAUTH_CREDS", "Windows"):
+    for fact in ("api/GEMINI.md", ".gemini/skills/s", "go test", "GEMINI_API_KEY", "Windows"):
         assert fact in result.stdout
     workflow = yaml.safe_load((repo.path / ".github/workflows/fairtrial.yml").read_text())
     job = workflow["jobs"]["benchmark"]
     assert job["permissions"] == {"contents": "write", "pull-requests": "write"}
-    assert list(job["steps"][1]["with"]) == ["gemini-oauth-creds"]
+    assert list(job["steps"][1]["with"]) == ["gemini-api-key"]
 
     edited = "sandbox: local\n" + (repo.path / "fairtrial.yml").read_text()
     repo.write({"fairtrial.yml": edited})

@@ -8,7 +8,7 @@ import click
 from fairtrial.cli.console import say
 from fairtrial.cli.options import config_options
 from fairtrial.config.source import CONFIG_NAMES
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import first_few
 from fairtrial.onboarding import starter
 from fairtrial.records.folder import write_atomically
 from fairtrial.repo.trees import Tree, join
@@ -23,9 +23,11 @@ def command(config: Path | None, directory: Path) -> None:
     tree = Tree.around(target.parent)
     folder = tree.path_of(target.parent)
     found = starter.survey(tree, folder)
-    ecosystem, agent = found.ecosystem, found.agents[0]
-    say(f"Instruction files: {one_line(', '.join(found.instructions)) or 'none'}")
-    say(f"Skills: {one_line(', '.join(found.skills)) or 'none'}")
+    ecosystem, agents = found.ecosystem, found.chosen_agents
+    say(f"Instruction files: {_listed(found.instructions)}")
+    say(f"Skills: {_listed(found.skills)}")
+    say(f"Plugins: {_listed(found.plugins)}")
+    say(f"Agents: {', '.join(agents)}")
     say(f"Language: {ecosystem.language if ecosystem else 'not recognised'}")
     say(f"Test command: {ecosystem.runner if ecosystem else 'give one to `mine --command`'}\n")
 
@@ -33,10 +35,16 @@ def command(config: Path | None, directory: Path) -> None:
     suite = folder if target.name in CONFIG_NAMES else join(folder, target.stem)
     name = "-".join(["fairtrial", *re.findall(r"\w+", suite)])
     _create(tree.root, path, starter.config_text(found))
-    _create(tree.root, f".github/workflows/{name}.yml", starter.workflow_text(agent, path))
+    workflow = starter.workflow_text(agents[0], path, agents[1:])
+    _create(tree.root, f".github/workflows/{name}.yml", workflow)
     say(f"In the workflow, `uses: {starter.ACTION}` has to name the repository that hosts it.")
-    say(f"\n{starter.secret_advice(agent)}")
+    for advice in dict.fromkeys(map(starter.secret_advice, agents)):
+        say(f"\n{advice}")
     say("\nNext: `fairtrial mine` makes tasks of your history, and `fairtrial check` tries them.")
+
+
+def _listed(paths: list[str]) -> str:
+    return first_few(paths, 20) or "none"
 
 
 def _create(root: Path, path: str, text: str) -> None:

@@ -70,6 +70,7 @@ def _variants(suite: Suite) -> Iterator[Row]:
             settings.model,
             settings.effort and f"effort {settings.effort}",
             variant.strategy if variant.strategy != "plain" else None,
+            f"plugins {' '.join(settings.plugins)}" if settings.plugins else None,
             f"skills {' '.join(variant.skills)}" if variant.skills else None,
         ]
         yield name, ", ".join(filter(None, parts))

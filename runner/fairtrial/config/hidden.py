@@ -1,10 +1,11 @@
-"""What an agent must not find: configs, tests, solutions, rubrics and earlier results."""
+"""What an agent must not find: configs, tests, solutions, rubrics, evals and earlier results."""
 
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from fairtrial.config.evals import eval_paths
 from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import CONFIG_NAMES, Source
 from fairtrial.errors import ConfigError
@@ -32,7 +33,8 @@ class Hidden:
         """What to leave out of a folder. It may itself lie in a hidden one, beside its tests."""
         if tree not in self._by_tree:
             configs = [path for path in tree.listing if path.endswith(CONFIG_NAMES)]
-            self._by_tree[tree] = self._named.union(configs, self.results(tree)) - {""}
+            found = self._named.union(configs, self.results(tree), eval_paths(tree))
+            self._by_tree[tree] = found - {""}
         paths = self._by_tree[tree]
         return paths - set(ancestors(folder)) if paths.intersection(ancestors(folder)) else paths
 
@@ -49,7 +51,10 @@ class Hidden:
         return {path.lstrip("/") for path in found}
 
     def covers(self, tree: Tree, path: str) -> bool:
-        return not self.within(tree).isdisjoint(ancestors(path))
+        hidden = self._by_tree.get(tree) or self.within(tree)
+        while path and path not in hidden:
+            path = path.rpartition("/")[0]
+        return bool(path)
 
 
 def ancestors(path: str) -> list[str]:

@@ -1,27 +1,12 @@
-"""The JSON Schema for editors: the models, described in the words of the reference page.
-
-`python -m fairtrial.config.json_schema < docs/config.md` prints it.
-"""
+"""The JSON Schema for editors. `python -m fairtrial.config.json_schema` prints it."""
 
 import json
 import re
-import sys
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from fairtrial.config import schema as models
-
-TABLES: dict[str, type[models.Section]] = {
-    "Top level": models.ConfigFile,
-    "Tasks": models.TaskEntry,
-    "Variants": models.VariantEntry,
-    "Judge": models.JudgeEntry,
-    "Budget": models.BudgetEntry,
-    "Gate": models.GateEntry,
-}
-_ROW = re.compile(r"^\| `(\w+)` \|([^|]*)\|(.*)\|$", re.MULTILINE)
-_LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")
 
 
 class _AsTyped(GenerateJsonSchema):
@@ -38,22 +23,32 @@ class _AsTyped(GenerateJsonSchema):
         return False
 
 
-def table(page: str, heading: str) -> dict[str, tuple[str, str]]:
-    """Each key's default and meaning."""
-    section = _LINK.sub(r"\1", page.split(f"\n## {heading}\n")[1].split("\n#")[0])
-    return {key: (usual.strip(), meaning.strip()) for key, usual, meaning in _ROW.findall(section)}
-
-
-def json_schema(page: str) -> str:
+def json_schema(page: str = "") -> str:
+    """Return the schema, described by the models' own fields. `page` is not used."""
     schema = models.ConfigFile.model_json_schema(schema_generator=_AsTyped)
-    for heading, model in TABLES.items():
-        keys = schema["$defs"].get(model.__name__, schema)["properties"]
-        for key, (usual, meaning) in table(page, heading).items():
-            default = f" Default: {usual}." if usual not in ("", "required") else ""
-            keys[key]["description"] = f"{meaning}.{default}"
     header = {"$schema": _AsTyped.schema_dialect, "title": "fairtrial.yml"}
     return json.dumps({**schema, **header}, indent=2, sort_keys=True)
 
 
 if __name__ == "__main__":
-    print(json_schema(sys.stdin.read()))
+    print(json_schema())
+
+
+# Released names.
+
+TABLES: dict[str, type[models.Section]] = {
+    "Top level": models.ConfigFile,
+    "Tasks": models.TaskEntry,
+    "Variants": models.VariantEntry,
+    "Judge": models.JudgeEntry,
+    "Budget": models.BudgetEntry,
+    "Gate": models.GateEntry,
+}
+_ROW = re.compile(r"^\| `(\w+)` \|([^|]*)\|(.*)\|$", re.MULTILINE)
+_LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")
+
+
+def table(page: str, heading: str) -> dict[str, tuple[str, str]]:
+    """Read each key's default and meaning from a table of the reference page."""
+    section = _LINK.sub(r"\1", page.split(f"\n## {heading}\n")[1].split("\n#")[0])
+    return {key: (usual.strip(), meaning.strip()) for key, usual, meaning in _ROW.findall(section)}

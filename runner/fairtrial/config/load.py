@@ -20,6 +20,7 @@ from fairtrial.config.variables import require_set
 from fairtrial.errors import ConfigError
 from fairtrial.records.run import Budget, Selection
 from fairtrial.records.verdict import Gate
+from fairtrial.repo.forks import base_for
 from fairtrial.repo.trees import Tree
 
 __all__ = ["Request", "bare_suite", "judge_setup", "load"]
@@ -50,7 +51,7 @@ class Request:
 
 def load(request: Request, environ: Mapping[str, str]) -> Suite:
     head, request = _head(request, environ)
-    base_tree = head.tree.at(request.base) if request.base else None
+    base_tree = _base_tree(head, request.base) if request.base else None
     base = _base(head, base_tree, request)
     head.allow = base.config.allow if base else None
     graders = [head] if request.tasks_from_head or not base else [base, head]
@@ -116,6 +117,16 @@ def _head(request: Request, environ: Mapping[str, str]) -> tuple[Source, Request
     if found is None:
         raise missing(request.directory, request.config, request.head)
     return found if request.prompt is None else shootout.on_config(found, request.prompt), request
+
+
+def _base_tree(head: Source, ref: str) -> Tree:
+    """Return the commit to compare with. A workflow has already chosen the exact one."""
+    if head.environ.get("GITHUB_ACTIONS") and head.tree.at(ref).commit == ref:
+        return head.tree.at(ref)
+    tree, notice = base_for(head.tree, ref)
+    if notice:
+        head.notices.append(notice)
+    return tree
 
 
 def _base(head: Source, tree: Tree | None, request: Request) -> Source | None:

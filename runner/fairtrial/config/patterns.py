@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fairtrial.errors import ConfigError
+from fairtrial.files import spelled_tuple
 from fairtrial.guards.paths import matcher
 from fairtrial.repo.trees import join
 
@@ -14,6 +15,8 @@ class Pattern:
     folder: str
     text: str
     any_depth: bool
+    top_only: bool = False
+    """Whether it counts only at a workspace's top, in whichever folder that is."""
 
     @classmethod
     def named(cls, entry: str, folder: str) -> "Pattern":
@@ -32,7 +35,7 @@ class Pattern:
     @classmethod
     def default(cls, text: str) -> "Pattern":
         """What an agent reads, in whichever folder it is started."""
-        return cls("", text.removeprefix("**/").strip("/"), True)
+        return cls("", text.removeprefix("**/").strip("/"), True, text.startswith("/"))
 
     def among(self, paths: Iterable[str], folder: str = "") -> list[str]:
         """Those that match, of paths which are relative to `folder`."""
@@ -43,6 +46,15 @@ class Pattern:
     def at_top(self, paths: Iterable[str]) -> list[str]:
         """Those that match as if their top were the pattern's folder, and no deeper."""
         return _matching("/", self.text, paths, "")
+
+
+def spelled(patterns: Sequence[Pattern]) -> str:
+    """Spell patterns for a fingerprint. Stored history depends on every character."""
+    each = [
+        f"Pattern(folder={one.folder!r}, text={one.text!r}, any_depth={one.any_depth})"
+        for one in patterns
+    ]
+    return spelled_tuple(each)
 
 
 def _matching(start: str, text: str, paths: Iterable[str], prefix: str) -> list[str]:

@@ -17,6 +17,9 @@ from fairtrial.records.parts import LoadFailure
 from fairtrial.records.run import Budget
 from fairtrial.records.verdict import Gate
 
+FROM_CONFIG = ""
+"""Stands for the config among the files that point at others."""
+
 
 @dataclass(frozen=True)
 class Access:
@@ -170,6 +173,34 @@ class Layout:
     """What the base's files pulled in, and the head has deleted."""
     settings: str = ""
     """A fingerprint of the variant without the files that go into workspaces."""
+    lifts: bool = True
+    """Whether default files above a task's own workspace are put at its top."""
+    kept_out: tuple[str, ...] = ()
+    """The default files that reach no workspace because they are not lifted."""
+    also: tuple["Layout", ...] = ()
+    """Further patterns with their matches: `extra_files`, and file names that settings give."""
+    pointers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each file, and for `FROM_CONFIG`, the files that it runs, loads or names."""
+    run: frozenset[str] = frozenset()
+    """Those of them that are run or loaded."""
+    packages: Mapping[str, str] = field(default_factory=dict)
+    """The folders that `skills` and `plugins` lead to, each with the word `skill` or `plugin`."""
+    published: tuple[str, ...] = ()
+    """Their files, which a workspace that holds them gets as this arm has them."""
+    withheld: frozenset[str] = frozenset()
+    """Files and folders that a workspace lacks, apart from this variant's own files in them."""
+    inert: frozenset[str] = frozenset()
+    """Files under test whose change alone starts no run."""
+    essence: str = ""
+    """A fingerprint of the variant without those."""
+    mentioned: Mapping[str, str] = field(default_factory=dict)
+    """Files that are named and not under test, each with a file that names it."""
+    absent: tuple[str, ...] = ()
+    """Submodules that may hold files under test, and that are not on this machine."""
+
+    @property
+    def all_matched(self) -> tuple[str, ...]:
+        return (*self.matched, *(path for each in self.also for path in each.matched))
 
 
 @dataclass(frozen=True)
@@ -203,6 +234,10 @@ class Variant:
     """The parts that its files alone show cannot load."""
     watched: tuple[str, ...] = ()
     """The patterns and paths in which a change is compared, as a reader should see them."""
+    overlays: dict[object, "Overlay"] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    """What `config.overlay` has worked out, as many tasks share one workspace."""
 
 
 @dataclass(frozen=True)
@@ -215,6 +250,8 @@ class Overlay:
     """Gitignore-style patterns for the workspace's own files, which are removed first."""
     fingerprint: str
     """Of the variant as this task meets it, without the files that land only elsewhere."""
+    removed: frozenset[str] = frozenset()
+    """The paths that `replaces` matches."""
 
 
 @dataclass(frozen=True)

@@ -4,20 +4,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from fairtrial.agents.registry import SUBSCRIPTIONS
 from fairtrial.errors import ConfigError, CredentialError
 
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
 _GITHUB = ("GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
-_SUBSCRIPTIONS = ("CLAUDE_CODE_OAUTH_TOKEN", "CODEX_AUTH_JSON", "GEMINI_OAUTH_CREDS")
 
 
 def refuse_reserved(name: str, environ: Mapping[str, str]) -> None:
     """Refuses GitHub's tokens and subscription logins, also under another variable's name."""
     value = environ.get(name, "").strip()
     names = {name.upper()} | {
-        other for other in (*_GITHUB, *_SUBSCRIPTIONS) if value and value == environ.get(other)
+        other for other in (*_GITHUB, *SUBSCRIPTIONS) if value and value == environ.get(other)
     }
-    if names & set(_SUBSCRIPTIONS):
+    if names & set(SUBSCRIPTIONS):
         raise ConfigError(
             f"{name} holds a subscription login, which goes only to its own vendor's CLI.",
             "Remove it here: that agent finds it by itself. Anything else needs an API key.",

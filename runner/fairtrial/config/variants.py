@@ -1,26 +1,25 @@
 """A config's variants, with their files as one arm has them."""
 
-import posixpath
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 from fairtrial.agents import registry
 from fairtrial.agents.base import McpServer, Settings
+from fairtrial.agents.skills import failure_of
 from fairtrial.config.hidden import Hidden
-from fairtrial.config.overlay import landings
-from fairtrial.config.patterns import Pattern
+from fairtrial.config.patterns import spelled
 from fairtrial.config.schema import McpEntry, ModelEntry, VariantEntry
+from fairtrial.config.setup.gathering import Gathering, Setting
 from fairtrial.config.source import Source
-from fairtrial.config.suite import Layout, Variant
+from fairtrial.config.suite import Variant
 from fairtrial.config.under_test import Collector
 from fairtrial.config.variables import Variables, refuse_reserved
 from fairtrial.errors import ConfigError
-from fairtrial.files import Bundle, File, Files, fingerprint
-from fairtrial.guards.paths import is_contained
-from fairtrial.repo.trees import join
+from fairtrial.files import Bundle, fingerprint
 
 DEFAULT_ITERATIONS = 3
-_NOT_SETTINGS = {"files", "without", "place", "skills", "method_file", "tasks"}
+_NOT_SETTINGS = {"files", "extra_files", "without", "place", "skills", "plugins"}
+_NOT_SETTINGS |= {"method_file", "tasks"}
 _CHOSEN_LATER = {"model", "effort", "version"}
 _LONGEST_SHOWN = 120
 
@@ -35,18 +34,23 @@ def model_settings(entry: ModelEntry, variables: Variables) -> Settings:
     return Settings(**given, base_url=base_url or None)
 
 
-def variant(name: str, source: Source, hidden: Hidden, folders: Collection[str | None]) -> Variant:
-    """`folders` are the tasks' workspaces: a file that would land in none is not under test."""
-    entry = source.config.variants[name]
-    collector, variables = Collector(source, hidden), source.variables()
+def variant(
+    name: str,
+    source: Source,
+    hidden: Hidden,
+    folders: Collection[str | None],
+    setting: Setting | None = None,
+) -> Variant:
+    """Build a variant. `folders` are the tasks' workspaces, where its files have to land."""
+    entry, variables, setting = (
+        source.config.variants[name],
+        source.variables(),
+        setting or Setting(),
+    )
     with source.at("variants", name, "agent"):
         agent = registry.find(entry.agent)
-    with source.at("variants", name, "files"):
-        layout = _layout(entry, agent.reads, collector, folders)
-    with source.at("variants", name, "place"):
-        placed = _placed(entry.place, collector)
-    with source.at("variants", name, "skills"):
-        skills = _skills(entry.skills, collector)
+    found = Gathering(name, agent, Collector(source, hidden), folders, setting)
+    found.gather()
     with source.at("variants", name, "method_file"):
         method = source.text(entry.method_file) if entry.method_file else ""
     with source.at("variants", name, "env"):
@@ -59,20 +63,28 @@ def variant(name: str, source: Source, hidden: Hidden, folders: Collection[str |
             agent=agent.name,
             system_prompt=entry.system_prompt,
             mcp_servers=servers,
-            skills=skills,
+            skills={each.name: found.files_of(each) for each in found.skills},
+            plugins={each.name: found.files_of(each) for each in found.plugins},
             max_turns=entry.caps.turns,
+            allowed_hosts=tuple({each.url: None for each, _ in found.running.found if each.url}),
         )
-    written = entry.model_dump(exclude=_NOT_SETTINGS | _CHOSEN_LATER, exclude_defaults=True)
-    digests = {skill: Bundle.of(files).digest for skill, files in skills.items()}
-    core = fingerprint(written, method, digests)
-    files = Bundle.of(collector.files).digest, Bundle.of(placed).digest
+    if not setting.is_base:
+        source.notices += found.notices
+        source.notices += [
+            f"{each} no longer holds anything to test. Take it out of {name}, or later runs will "
+            "refuse it."
+            for each in found.collector.emptied
+        ]
+    in_plugins = found.plugins_skills()
+    failures = [failure_of(agent, each.name, found.files_of(each)) for each in in_plugins]
+    core, whole, essence = _fingerprints(found, settings, method)
     return Variant(
         name=name,
         settings=settings,
-        fingerprint=fingerprint(core, files, repr(layout.patterns), repr(layout.without)),
-        files=collector.files,
-        layout=replace(layout, settings=core),
-        placed=placed,
+        fingerprint=whole,
+        files=found.collector.files,
+        layout=replace(found.layout, settings=core, essence=essence),
+        placed=found.placed,
         env=env,
         strategy=entry.strategy,
         method=method,
@@ -81,66 +93,38 @@ def variant(name: str, source: Source, hidden: Hidden, folders: Collection[str |
         max_seconds=entry.caps.time,
         artifacts=tuple(entry.artifacts),
         tasks=None if entry.tasks is None else tuple(entry.tasks),
+        skills=tuple(each.name for each in in_plugins),
         described=_described(entry, method),
         unset=tuple(variables.unset),
+        parts=found.parts(),
+        load_failures=(*found.running.failures, *filter(None, failures)),
+        watched=found.watched(),
     )
 
 
-def _layout(
-    entry: VariantEntry,
-    reads: Collection[str],
-    collector: Collector,
-    folders: Collection[str | None],
-) -> Layout:
-    source = collector.source
-    without = tuple(Pattern.named(each, source.folder) for each in entry.without)
-    if entry.files is None:
-        patterns = tuple(map(Pattern.default, reads))
-    else:
-        patterns = tuple(Pattern.named(each, source.folder) for each in entry.files)
-    matched = sorted({path for pattern in patterns for path in collector.matching(pattern)})
-    unwanted = {path for pattern in without for path in pattern.among(matched)}
-    matched = [path for path in matched if path not in unwanted]
-    layout = Layout(source.folder, patterns, entry.files is not None, without, tuple(matched))
-    if not layout.named:
-        matched = sorted({path for folder in folders for path, _ in landings(layout, folder)})
-    for path in matched:
-        collector.add(path)
-    return replace(
-        layout, matched=tuple(matched), targets=collector.targets, imports=collector.imports
-    )
+def _fingerprints(found: Gathering, settings: Settings, method: str) -> tuple[str, str, str]:
+    """Return the digests of a variant's settings, of all of it, and of what can start a run.
 
+    History knows a variant by the second. What a variant does not use must not enter it.
+    """
+    layout, files = found.layout, found.collector.files
+    written = found.entry.model_dump(exclude=_NOT_SETTINGS | _CHOSEN_LATER, exclude_defaults=True)
+    skills = {name: Bundle.of(each).digest for name, each in settings.skills.items()}
+    plugins = {name: Bundle.of(each).digest for name, each in settings.plugins.items()}
+    core = fingerprint(written, method, skills, *([plugins] if plugins else []))
+    placed = Bundle.of(found.placed).digest
+    patterns = [spelled(layout.patterns), spelled(layout.without)]
+    patterns += [spelled(each.patterns) for each in layout.also if each.named]
+    whole = fingerprint(core, (Bundle.of(files).digest, placed), *patterns)
 
-def _placed(place: Mapping[str, str], collector: Collector) -> dict[str, File]:
-    placed = {}
-    for there, entry in place.items():
-        if not is_contained(there) or ".git" in there.lower().split("/"):
-            raise ConfigError(
-                f"{there} is not a place in the workspace.",
-                "Write `place: {path in the workspace: path in this repository}`.",
-            )
-        for inner, file in collector.folder(entry).items():
-            into_folder = there.endswith("/") or not join("", there)
-            name = inner or (posixpath.basename(entry) if into_folder else "")
-            placed[join(there, name)] = file
-    return placed
-
-
-def _skills(entries: list[str], collector: Collector) -> dict[str, Files]:
-    """Each entry is a skill's folder, its SKILL.md, or a folder of skills."""
-    source, skills = collector.source, dict[str, Files]()
-    for entry in entries:
-        entry = entry.removesuffix("SKILL.md").rstrip("/") or "."
-        files = collector.folder(entry)
-        inner = [p.split("/")[0] for p in files if p.partition("/")[2] == "SKILL.md"]
-        if "SKILL.md" not in files and not inner:
-            raise ConfigError(f"{entry} holds no SKILL.md.", "Name a skill's folder.")
-        for folder in [entry] if "SKILL.md" in files else [f"{entry}/{each}" for each in inner]:
-            name = posixpath.basename(source.find(folder)) or "skill"
-            if name in skills:
-                raise ConfigError(f"two skills are named {name}.", "Keep one of them.")
-            skills[name] = files if folder == entry else collector.folder(folder)
-    return skills
+    active = {path: file for path, file in files.items() if path not in layout.inert}
+    packages = [
+        (each.kind, each.name, each.folder, each.manifest and each.manifest.text)
+        for each in (*found.skills, *found.plugins)
+    ]
+    model = [settings.model, settings.effort, settings.version]
+    rest = Bundle.of(active).digest
+    return core, whole, fingerprint(written, method, model, packages, rest, placed, patterns)
 
 
 def _server(name: str, entry: McpEntry, variables: Variables) -> McpServer:

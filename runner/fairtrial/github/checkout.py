@@ -9,6 +9,7 @@ from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.github.event import HOW_TO_APPROVE, Event
 from fairtrial.github.inputs import Inputs
 from fairtrial.guards.text import one_line
+from fairtrial.repo.git import Git
 
 # Only people with write access decide what these check out. Others can be started by anyone.
 _OWN_CODE = ("push", "schedule", "workflow_dispatch", "merge_group")
@@ -40,19 +41,16 @@ def find_commits(event: Event, inputs: Inputs, environ: Mapping[str, str]) -> Co
 
 
 def _checked_out() -> tuple[str, list[str]]:
-    """HEAD and its parents, which `git log` would hide in a checkout of depth 1."""
-    shown = subprocess.run(
-        ["git", "-c", "safe.directory=*", "cat-file", "--batch"],
-        input=b"HEAD\n",
-        capture_output=True,
-    )
-    header, *fields = shown.stdout.decode(errors="replace").partition("\n\n")[0].split("\n")
-    if " commit " not in header:
+    """Return HEAD and its parents, which `git log` would hide in a checkout of depth 1."""
+    git = Git.around(Path.cwd())
+    commit = git.commit("HEAD") if git else None
+    if not (git and commit):
         raise ConfigError(
             "The job's workspace holds no git checkout.",
             "Run actions/checkout before this step, with no `path`.",
         )
-    return header.split()[0], [line.split()[1] for line in fields if line.startswith("parent ")]
+    header = git.run("cat-file", "commit", commit).decode(errors="replace").partition("\n\n")[0]
+    return commit, [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
 
 def _base(event: Event, inputs: Inputs, environ: Mapping[str, str]) -> str | None:

@@ -11,6 +11,7 @@
 set -euo pipefail
 
 export GIT_TERMINAL_PROMPT=0
+server=${GITHUB_SERVER_URL:-https://github.com}
 
 has() { git cat-file -e "$1^{commit}" 2>/dev/null; }
 is_shallow() { [ "$(git rev-parse --is-shallow-repository)" = true ]; }
@@ -19,7 +20,7 @@ is_full_id() { [[ $1 =~ ^[0-9a-f]{40,64}$ ]]; }
 fetch() (
   if [ -n "${TOKEN:-}" ]; then
     # The empty value drops a header that the checkout kept, since GitHub refuses two.
-    key=http.${GITHUB_SERVER_URL:-https://github.com}/.extraheader
+    key=http.$server/.extraheader
     login=$(printf 'x-access-token:%s' "$TOKEN" | base64 | tr -d '\n')
     export GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0=$key GIT_CONFIG_VALUE_0='' \
       GIT_CONFIG_KEY_1=$key GIT_CONFIG_VALUE_1="AUTHORIZATION: basic $login"
@@ -92,6 +93,52 @@ fetch_task_refs() {
   [ "${#ids[@]}" = 0 ] || fetch_tips "${ids[@]}" || for ref in "${ids[@]}"; do resolve "$ref"; done
 }
 
+# Prints each submodule of a commit as the commit that it points at, and its path.
+submodules() {
+  git -c core.quotepath=false ls-tree -r --full-tree "$1" | sed -n 's/^160000 commit //p'
+}
+
+# Prints the URL that a commit gives for the submodule at a path.
+submodule_url() {
+  local key url origin
+  key=$(git config --blob "$1:.gitmodules" --name-only --fixed-value --get-regexp '\.path$' "$2") &&
+    url=$(git config --blob "$1:.gitmodules" "${key%.path}.url") || return
+  origin=$(git remote get-url origin)
+  origin=${origin%/}
+  case $url in
+    ./* | ../*)
+      url=${url#./}
+      while [[ $url == ../* ]]; do url=${url#../} origin=${origin%/*}; done
+      echo "$origin/$url" ;;
+    "git@${server#*://}:"*) echo "$server/${url#*:}" ;;
+    *) echo "$url" ;;
+  esac
+}
+
+# Fetches the submodules that the change moves, and those that seem to hold an agent's set-up, into
+# a repository inside the git folder. A pull request can name no server but this one.
+fetch_submodules() {
+  local store commit id path url unmoved config
+  store=$(git rev-parse --git-path fairtrial-submodules)
+  unmoved=$(comm -12 <(submodules "$1" | sort) <(submodules "$2" | sort))
+  config=$(git show "$2:./$CONFIG" || true)
+  for commit; do
+    while IFS=$'\t' read -r id path; do
+      if grep -qxF "$id"$'\t'"$path" <<<"$unmoved"; then
+        [[ $path =~ skill|plugin|(^|/)\.(claude|agents|codex|gemini|pi)(/|$) ]] ||
+          [[ $config == *"$path"* ]] || continue
+      fi
+      git --git-dir="$path/.git" cat-file -e "$id" || git --git-dir="$store" cat-file -e "$id" &&
+        continue
+      if ! url=$(submodule_url "$1" "$path"); then
+        url=$(submodule_url "$commit" "$path") && [[ $url == "$server"/* ]] || continue
+      fi
+      git init --quiet --bare "$store"
+      GIT_DIR=$store fetch --depth=1 -- "$url" "$id" </dev/null || true
+    done < <(submodules "$commit")
+  done
+}
+
 base=
 if [ -n "${BASE:-}" ]; then
   [ -z "${TIP:-}" ] || resolve "$TIP" >/dev/null
@@ -101,4 +148,7 @@ elif [ -n "${TIP:-}" ]; then
   base=$(pull_request_base)
 fi
 fetch_task_refs HEAD ${base:+"$base"} ${TIP:+"$TIP"} >/dev/null 2>&1 || true
+head=HEAD
+[ -z "${TIP:-}" ] || git cat-file -p HEAD | grep -qx "parent $TIP" || head=$TIP
+fetch_submodules "${base:-HEAD}" "$head" >/dev/null 2>&1 || true
 echo "$base"

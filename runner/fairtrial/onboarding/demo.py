@@ -1,10 +1,8 @@
 """A small repository, and a pull request on it that breaks an instruction."""
 
-import os
-import subprocess
 from pathlib import Path
 
-from fairtrial.errors import ServiceError
+from fairtrial.repo.process import run_isolated
 
 _LOST_RULE = "- When you change VERSION, add a heading for the new version to CHANGELOG.md.\n"
 _INSTRUCTIONS = f"""\
@@ -80,10 +78,5 @@ def make_repository(folder: Path, sandbox: str) -> None:
 
 
 def _git(folder: Path, *args: str) -> None:
-    """The user's own settings, such as signing and hooks, stay out of it."""
-    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
     identity = ["-c", "user.name=fairtrial demo", "-c", "user.email=demo@example.com"]
-    try:
-        subprocess.run(["git", *identity, *args], cwd=folder, env=env, check=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise ServiceError(f"git failed: {error}.", "Install git 2.31 or later.") from error
+    run_isolated([*identity, *args], folder)

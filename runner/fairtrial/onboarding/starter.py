@@ -2,29 +2,19 @@
 
 import json
 import posixpath
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fairtrial.agents import registry
 from fairtrial.config.hidden import Hidden
 from fairtrial.onboarding.ecosystems import Ecosystem, detect
+from fairtrial.onboarding.set_up import Choice, Finder
 from fairtrial.repo.trees import Tree
 
 ACTION = "OWNER/fairtrial@v0"
-_INSTRUCTIONS = {"CLAUDE.md": "claude", "AGENTS.md": "codex", "GEMINI.md": "gemini"}
-_SKILL_FOLDERS = {".claude": "claude", ".agents": "codex", ".codex": "codex", ".gemini": "gemini"}
-
-
-class Secret(NamedTuple):
-    name: str
-    api_key: str
-    login: str
-    file: str | None = None
-
-
-SECRETS = {
-    "claude": Secret("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "claude setup-token"),
-    "codex": Secret("CODEX_AUTH_JSON", "OPENAI_API_KEY", "codex login", ".codex/auth.json"),
-    "gemini": Secret("GEMINI_OAUTH_CREDS", "GEMINI_API_KEY", "gemini", ".gemini/oauth_creds.json"),
+_INSTRUCTIONS = {
+    agent.instruction_file: name for name, agent in registry.CLIS.items() if agent.instruction_file
 }
 
 
@@ -34,32 +24,71 @@ class Survey:
     instructions: list[str]
     skills: list[str]
     agents: list[str]
+    """Those that the repository is set up for, starting with the chosen ones."""
     ecosystem: Ecosystem | None
+    plugins: list[str] = field(default_factory=list)
+    choice: Choice = field(default_factory=Choice)
+
+    @property
+    def chosen_agents(self) -> list[str]:
+        return self.choice.agents or self.agents[:1]
 
 
 def survey(tree: Tree, folder: str) -> Survey:
-    paths = sorted(tree.names(folder, Hidden([]).results(tree)))
+    """Look through a folder for instructions, skills, plugins and its language."""
+    paths = sorted(tree.names(folder, Hidden([]).within(tree, folder)))
     above = [name for name in _INSTRUCTIONS if folder and name in tree.listing]
     instructions = [path for path in paths if posixpath.basename(path) in _INSTRUCTIONS]
-    skills = [posixpath.dirname(path) for path in paths if path.endswith("/SKILL.md")]
     agents = {_INSTRUCTIONS[posixpath.basename(path)] for path in (*instructions, *above)}
-    agents |= {_SKILL_FOLDERS.get(part, "") for path in skills for part in path.split("/")}
-    found = [agent for agent in SECRETS if agent in agents] or ["claude"]
-    return Survey(folder, instructions, skills, found, detect(paths))
+    agents |= _owners_of_folders(paths)
+    found = [agent for agent in registry.CLIS if agent in agents] or ["claude"]
+    finder = Finder(tree, folder, paths)
+    choice = finder.choose(found)
+    return Survey(
+        folder,
+        instructions,
+        [each or "." for each in finder.skills()],
+        list(dict.fromkeys([*choice.agents, *found])),
+        detect(paths),
+        [each or "." for each in finder.plugins()],
+        choice,
+    )
+
+
+def _owners_of_folders(paths: list[str]) -> set[str]:
+    """Return the first agent that reads each folder such as `.claude` or `.agents`."""
+    owners: dict[str, str] = {}
+    for name, agent in registry.CLIS.items():
+        for skills in agent.skill_folders:
+            owners.setdefault(skills.partition("/")[0], name)
+    return {owners[part] for path in paths for part in path.split("/")[:-1] if part in owners}
 
 
 def config_text(found: Survey, sandbox: str = "docker", pattern: str | None = None) -> str:
-    """Only the first agent is switched on, so that one secret is enough to start with."""
-    first, *others = found.agents
+    """Write a first config. It switches on as few agents as it can, since each needs a secret."""
     lines = ["# Paths are relative to this file. `fairtrial check` tries the tasks for free."]
     lines += ["sandbox: local  # no isolation"] if sandbox == "local" else []
     lines += ["tasks:", *([f"  - {json.dumps(pattern)}"] if pattern else _first_task(found))]
     lines += ["", "# A pull request that changes a variant, or a file that it reads, is compared."]
-    lines += ["variants:", f"  {first}:", f"    agent: {first}"]
-    lines += [f"  # {agent}: {{agent: {agent}}}" for agent in others]
+    lines += ["variants:", *_variants(found)]
     lines += ["", "# judge: {agent: claude}  # also scores how the work was done"]
-    lines += ["budget: {usd: 10, minutes: 45}  # for each run"]
+    lines += ["budget:", "  usd: 10  # for each run", "  usd_per_pull_request: 25"]
+    lines += ["  usd_per_month: 150", "  minutes: 45  # for each run"]
     return "\n".join(lines) + "\n"
+
+
+def _variants(found: Survey) -> list[str]:
+    lines = []
+    for agent in found.agents:
+        model = registry.find(agent).default_model
+        if agent not in found.chosen_agents:
+            lines.append(f"  # {agent}: {{agent: {agent}, model: {model}}}")
+            continue
+        lines += [f"  {agent}:", f"    agent: {agent}", f"    model: {model}"]
+        for key, entries in (("plugins", found.choice.plugins), ("skills", found.choice.skills)):
+            if entries and agent == found.agents[0]:
+                lines.append(f"    {key}: {json.dumps(entries, ensure_ascii=False)}")
+    return lines
 
 
 def _first_task(found: Survey) -> list[str]:
@@ -78,13 +107,11 @@ def _first_task(found: Survey) -> list[str]:
     ]
 
 
-def workflow_text(agent: str, config: str) -> str:
-    secret = SECRETS[agent]
+def workflow_text(agent: str, config: str, more_agents: Sequence[str] = ()) -> str:
+    """Write the workflow that runs a config on each pull request."""
+    secrets = dict.fromkeys(registry.find(each).secrets[0] for each in (agent, *more_agents))
     inputs = [] if config == "fairtrial.yml" else [f"config: {json.dumps(config)}"]
-    inputs += [
-        f"{name.lower().replace('_', '-')}: ${{{{ secrets.{name} }}}}"
-        for name in ([secret.api_key] if agent == "codex" else [secret.name])
-    ]
+    inputs += [f"{each.action_input}: ${{{{ secrets.{each.variable} }}}}" for each in secrets]
     with_lines = "".join(f"          {line}\n" for line in inputs)
     return f"""\
 name: {json.dumps(f"fairtrial {posixpath.dirname(config)}".strip())}
@@ -117,29 +144,35 @@ jobs:
 
 
 def secret_advice(agent: str) -> str:
-    """A Codex login expires within days and cannot be renewed from CI, so it gets an API key."""
-    secret = SECRETS[agent]
-    if agent == "codex":
-        return (
-            f"Add the repository secret {secret.api_key}. On Linux, macOS and Windows alike:\n"
-            "  create a key at https://platform.openai.com/api-keys\n"
-            f"  gh secret set {secret.api_key}"
+    """Say which secret an agent needs in CI, and how to get it."""
+    secret, *others = registry.find(agent).secrets
+    name = secret.variable
+    lines = [f"Add the repository secret {name}. On Linux, macOS and Windows alike:"]
+    if not secret.subscription:
+        lines += [f"  create a key at {secret.source}"] if secret.source else []
+        return "\n".join([*lines, f"  gh secret set {name}"])
+    lines += [f"  {secret.source}", f"  gh secret set {name}    (paste the token that was printed)"]
+    if key := next((each for each in others if each.in_action and not each.subscription), None):
+        lines.append(
+            f"To pay by API, store {key.variable} and pass it as the input `{key.action_input}`."
         )
-    if secret.file:
-        windows = "$HOME\\" + secret.file.replace("/", "\\")
-        steps = (
-            f"Run `{secret.login}` and log in, then:\n"
-            f"  Linux, macOS:         gh secret set {secret.name} < ~/{secret.file}\n"
-            f'  Windows (PowerShell): Get-Content -Raw "{windows}" | gh secret set {secret.name}'
-        )
-    else:
-        steps = (
-            "On Linux, macOS and Windows alike:\n"
-            f"  {secret.login}\n"
-            f"  gh secret set {secret.name}    (paste the token that was printed)"
-        )
-    key_input = secret.api_key.lower().replace("_", "-")
-    return (
-        f"Add the repository secret {secret.name}. {steps}\n"
-        f"To pay by API, store {secret.api_key} and pass it as the input `{key_input}`."
-    )
+    return "\n".join(lines)
+
+
+# Released names.
+
+
+class Secret(NamedTuple):
+    name: str
+    api_key: str
+    login: str
+    file: str | None = None
+
+
+SECRETS = {
+    name: Secret(login.variable, key.variable, login.source, login.file)
+    for name, agent in registry.CLIS.items()
+    for login in agent.secrets
+    for key in [each for each in agent.secrets if not each.subscription][:1]
+    if login.subscription
+}

@@ -1,4 +1,4 @@
-"""Git's plumbing, for a repository that may be read-only or belong to another user."""
+"""Reads a repository that may be read-only or belong to another user."""
 
 import os
 import re
@@ -11,8 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.guards.text import one_line
+from fairtrial.repo.process import GitError, start_git
+
+__all__ = ["Git", "GitError"]
 
 # Owner, inode and ctime differ inside a container, where git would hash every file again.
 _SETTINGS = ("core.fsmonitor=false", "core.checkStat=minimal", "core.trustctime=false")
@@ -20,12 +22,8 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_C
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:(..)(..)([0-9a-f]{60})\n")
 
 
-class GitError(ServiceError):
-    """A git command failed."""
-
-
 class Git:
-    """Naming the git folder outright skips the discovery that refuses another user's repository."""
+    """One repository. Its folder is named outright, as git's own search refuses another user's."""
 
     def __init__(self, folder: Path, work_tree: Path | None = None) -> None:
         self.folder = folder
@@ -34,13 +32,14 @@ class Git:
 
     @classmethod
     def around(cls, directory: Path) -> "Git | None":
-        """The repository that holds this directory."""
+        """Return the repository that holds this directory."""
         for folder in (directory, *directory.parents):
             if (folder / ".git").is_file() or (folder / ".git/HEAD").is_file():
                 return cls(folder / ".git", folder)
         return None
 
     def run(self, *args: str, seconds: float = 600) -> bytes:
+        """Run a git command and return its output. Raises GitError if it fails."""
         with self._start(args, subprocess.DEVNULL, subprocess.PIPE) as process:
             try:
                 output, complaint = process.communicate(timeout=seconds)
@@ -52,14 +51,22 @@ class Git:
         return output
 
     def records(self, *args: str) -> list[str]:
-        """The output of a command that was given -z."""
+        """Run a command that was given -z, and split its output."""
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def commit(self, ref: str) -> str | None:
+        """Return the id of the commit that a ref names, if this repository has it."""
         if ref.startswith("-") or "\0" in ref:
             return None
         try:
             return self.run("rev-parse", "--verify", "-q", ref + "^{commit}").decode().strip()
+        except GitError:
+            return None
+
+    def fork_point(self, one: str, other: str) -> str | None:
+        """Return the newest commit that two commits both descend from."""
+        try:
+            return self.run("merge-base", one, other).decode().strip()
         except GitError:
             return None
 
@@ -68,7 +75,7 @@ class Git:
         return self.run("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def ignores(self, folder: str) -> bool:
-        """Whether a folder is ignored and holds nothing that is tracked."""
+        """Tell whether a folder is ignored and holds nothing that is tracked."""
         try:
             self.run("check-ignore", "-q", "--", "./" + folder)
         except GitError:
@@ -76,22 +83,22 @@ class Git:
         return True
 
     def blob(self, name: str, limit: int | None = None) -> bytes | None:
-        """One object, through a process that stays open. None if it is over the limit."""
+        """Read one object, through a process that stays open. Return None if over the limit."""
         with self._lock:
             requests, replies = self._batch
             requests.write(name.encode() + b"\n")
             requests.flush()
             return self._reply(replies, limit)
 
-    def blobs(self, names: Sequence[str]) -> Iterator[bytes]:
-        """Many objects, in order, with one in memory at a time."""
+    def blobs(self, names: Sequence[str], limit: int | None = None) -> Iterator[bytes | None]:
+        """Read many objects in order, with one in memory at a time."""
         with tempfile.TemporaryFile() as requests:
             requests.write("".join(name + "\n" for name in names).encode())
             requests.seek(0)
             with self._start(("cat-file", "--batch", "--buffer"), requests) as process:
                 assert process.stdout
                 for _ in names:
-                    yield self._reply(process.stdout, None) or b""
+                    yield self._reply(process.stdout, limit)
 
     @cached_property
     def _batch(self) -> tuple[IO[bytes], IO[bytes]]:
@@ -117,7 +124,7 @@ class Git:
         return self._from_lfs(data)
 
     def _from_lfs(self, data: bytes) -> bytes:
-        """What a Git LFS pointer stands for, if that has been fetched."""
+        """Return what a Git LFS pointer stands for, if that has been fetched."""
         if not (pointer := _LFS_POINTER.match(data)):
             return data
         first, second, rest = (part.decode(errors="replace") for part in pointer.groups())
@@ -127,26 +134,21 @@ class Git:
     def _start(
         self, args: Sequence[str], stdin: int | IO[bytes], stderr: int = subprocess.DEVNULL
     ) -> subprocess.Popen[bytes]:
-        command = ["git", f"--git-dir={self.folder}"]
+        command = [f"--git-dir={self.folder}"]
         if self.work_tree:
             command.append(f"--work-tree={self.work_tree}")
         for setting in _SETTINGS:
             command += ["-c", setting]
         env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-        try:
-            return subprocess.Popen(
-                [*command, *args],
-                cwd=self.work_tree or self.folder,
-                env=env,
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                # Ctrl-C goes to the runner alone, which may still read files as it winds down.
-                start_new_session=args[0] == "cat-file",
-            )
-        except FileNotFoundError:
-            raise ConfigError("git is not installed.", "Install it, or put it on PATH.") from None
+        return start_git(
+            [*command, *args],
+            self.work_tree or self.folder,
+            env,
+            stdin=stdin,
+            stderr=stderr,
+            interruptible=args[0] != "cat-file",
+        )
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -1,4 +1,4 @@
-"""Which files a commit, a working tree or a plain folder holds, without reading them."""
+"""Lists the files of a commit, a working tree or a plain folder, without reading them."""
 
 import os
 import stat
@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fairtrial.guards.paths import matcher
-from fairtrial.repo.git import Git
+from fairtrial.files import INSTALLED_FOLDERS
+from fairtrial.guards.paths import is_contained, matcher
+from fairtrial.repo.git import Git, GitError
 
 LINK = "120000"
 EXECUTABLE = "100755"
 SUBMODULE = "160000"
-_NEVER_SOURCE = frozenset({".git", ".venv", "node_modules", "__pycache__"})
+_NEVER_SOURCE = frozenset({".git", *INSTALLED_FOLDERS})
+_FETCHED_SUBMODULES = "fairtrial-submodules"
+"""In the git folder: where github/commits.sh puts the commits of submodules."""
 
 
 class Entry(NamedTuple):
@@ -27,6 +30,7 @@ Listing = dict[str, Entry]
 
 
 def of_commit(git: Git, commit: str) -> Listing:
+    """List a commit's files, with those of each submodule whose commit is on this machine."""
     listing = {}
     for record in git.records("ls-tree", "-r", "-z", "--full-tree", commit):
         facts, _, path = record.partition("\t")
@@ -36,7 +40,7 @@ def of_commit(git: Git, commit: str) -> Listing:
 
 
 def of_working_tree(git: Git, root: Path) -> Listing:
-    """What `git add -A` would commit."""
+    """List what `git add -A` would commit."""
     listing = {}
     for record in git.records("ls-files", "-s", "-z"):
         facts, _, path = record.partition("\t")
@@ -47,11 +51,15 @@ def of_working_tree(git: Git, root: Path) -> Listing:
             listing[path] = entry
         elif path in listing and listing[path].mode != SUBMODULE:
             del listing[path]
+    for path in _submodules(listing):
+        inner = _checked_out(git, path)
+        if inner and inner.commit("HEAD"):
+            _put_in(listing, path, of_working_tree(inner, root / path))
     return _with_submodules(listing, git)
 
 
 def of_folder(root: Path, under: str = "") -> Listing:
-    """A file, or a folder without its caches and what its own .gitignore names."""
+    """List a file, or a folder without its caches and what its own .gitignore names."""
     if under and (entry := _on_disk(root / under)):
         return {under: entry}
     prefix = under + "/" if under else ""
@@ -83,11 +91,53 @@ def _on_disk(path: Path) -> Entry | None:
 
 
 def _with_submodules(listing: Listing, git: Git) -> Listing:
-    """Put in the files of each submodule that is checked out. The others stay as they are."""
-    for path, entry in [item for item in listing.items() if item[1].mode == SUBMODULE]:
-        if git.work_tree and (git.work_tree / path / ".git").exists():
-            inner = Git(git.work_tree / path / ".git", git.work_tree / path)
-            if inner.commit(entry.id):
-                del listing[path]
-                listing |= {f"{path}/{p}": e for p, e in of_commit(inner, entry.id).items()}
+    """Put in the files of each submodule whose commit can be found. The others stay as they are."""
+    for path in _submodules(listing):
+        commit = listing[path].id
+        for store in _stores(git, path, listing):
+            if store.commit(commit):
+                _put_in(listing, path, of_commit(store, commit))
+                break
     return listing
+
+
+def _submodules(listing: Listing) -> list[str]:
+    return [path for path, entry in listing.items() if entry.mode == SUBMODULE]
+
+
+def _put_in(listing: Listing, path: str, inner: Listing) -> None:
+    del listing[path]
+    listing.update((f"{path}/{name}", entry) for name, entry in inner.items())
+
+
+def _checked_out(git: Git, path: str) -> Git | None:
+    if git.work_tree and (git.work_tree / path / ".git").exists():
+        return Git(git.work_tree / path / ".git", git.work_tree / path)
+    return None
+
+
+def _stores(git: Git, path: str, listing: Listing) -> Iterator[Git]:
+    """Yield the repositories that may hold a submodule's commits."""
+    if inner := _checked_out(git, path):
+        yield inner
+    for place in (_FETCHED_SUBMODULES, f"modules/{_submodule_name(git, path, listing)}"):
+        if is_contained(place):
+            folder = Path(os.fsdecode(git.run("rev-parse", "--git-path", place)).rstrip("\n"))
+            folder = (git.work_tree or git.folder) / folder
+            if (folder / "HEAD").is_file():
+                # Its own settings may name a work tree that is gone.
+                yield Git(folder, folder)
+
+
+def _submodule_name(git: Git, path: str, listing: Listing) -> str:
+    """Return the name under which git keeps a submodule, which stays the same when it is moved."""
+    blob = listing.get(".gitmodules", Entry("")).id
+    try:
+        records = git.records("config", "-z", f"--blob={blob}", "--get-regexp", r"\.path$")
+    except GitError:
+        return path
+    for record in records:
+        key, _, value = record.partition("\n")
+        if value == path:
+            return key.removeprefix("submodule.").removesuffix(".path")
+    return path

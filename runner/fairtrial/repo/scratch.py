@@ -1,14 +1,12 @@
-"""A scratch git repository on the runner, deaf to the user's and the workspace's settings."""
+"""A scratch git repository on the runner, which ignores the user's and the workspace's settings."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from fairtrial.errors import ServiceError
 from fairtrial.files import File
+from fairtrial.repo.process import run_isolated
 
 Edit = tuple[str, File | None]
 """A path with its new content, or with None to delete it."""
@@ -27,7 +25,7 @@ SKELETON = {"HEAD": File(b"ref: refs/heads/main\n"), "config": File(_CONFIG)}
 
 
 class ScratchRepository:
-    """With `borrow`, it sees another's objects and holds only those that it adds."""
+    """A new bare repository. With `borrow`, it sees another's objects and holds only its own."""
 
     def __init__(self, parent: Path, borrow: "ScratchRepository | None" = None) -> None:
         self.path = Path(tempfile.mkdtemp(dir=parent))
@@ -35,47 +33,26 @@ class ScratchRepository:
             (self.path / name).mkdir(parents=True)
         for name, file in SKELETON.items():
             (self.path / name).write_bytes(file.data)
-        self._env = {
-            "PATH": os.environ.get("PATH", os.defpath),
-            "GIT_DIR": str(self.path),
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
+        self._env = {"GIT_DIR": str(self.path)}
         if borrow:
             self._env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(borrow.path / "objects")
 
     def commit(self, *commits: Iterable[Edit], tree: str | None = None) -> None:
         """Start the branch `main` from `tree`, or from nothing, with these commits."""
+        # Packs are small, so that one can be replaced cheaply to take an object out of it.
         self.run(
             *("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1"),
-            *("fast-import", "--quiet", "--max-pack-size=24m"),
+            *("fast-import", "--quiet", "--max-pack-size=2m"),
             stdin=_import_stream(commits, tree),
         )
 
     def run(self, *args: str, stdin: Iterable[bytes] = ()) -> bytes:
-        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-            with subprocess.Popen(
-                ["git", *args],
-                cwd=self.path,
-                env=self._env,
-                stdin=subprocess.PIPE,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            ) as process:
-                assert process.stdin
-                with suppress(BrokenPipeError), process.stdin:
-                    process.stdin.writelines(stdin)
-            stream = stderr if process.returncode else stdout
-            stream.seek(0)
-            output = stream.read()
-        if process.returncode:
-            raise ServiceError(f"git failed: {output.decode(errors='replace').strip()}")
-        return output
+        """Run a git command here, and return its output."""
+        return run_isolated(args, self.path, self._env, stdin)
 
 
 def is_git_path(path: str) -> bool:
-    """Whether a path lies in a repository's own data, which no commit can hold."""
+    """Tell whether a path lies in a repository's own data, which no commit can hold."""
     return ".git" in path.lower().split("/")
 
 

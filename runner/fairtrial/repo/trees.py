@@ -6,23 +6,20 @@ followed, and a path that leads out of the tree raises ConfigError.
 
 import os
 import posixpath
-import shutil
-import tempfile
-import weakref
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
-from itertools import groupby
 from pathlib import Path
 
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files, fingerprint
 from fairtrial.guards import limits
 from fairtrial.guards.paths import inside
-from fairtrial.repo import listings
-from fairtrial.repo.git import Git, GitError
-from fairtrial.repo.listings import EXECUTABLE, LINK, SUBMODULE, Entry, Listing
+from fairtrial.repo import contents, listings
+from fairtrial.repo.git import Git
+from fairtrial.repo.listings import LINK, SUBMODULE, Entry, Listing
+from fairtrial.repo.remotes import fetch_commit
 
 _MOST_LINKS = 40
 
@@ -46,7 +43,7 @@ class Tree:
 
     @classmethod
     def around(cls, directory: Path) -> "Tree":
-        """The working tree that holds this directory, or the directory itself."""
+        """Return the working tree that holds this directory, or the directory itself."""
         directory = directory.resolve()
         git = Git.around(directory)
         return cls(git.work_tree, git) if git and git.work_tree else cls(directory)
@@ -58,7 +55,7 @@ class Tree:
         return tree
 
     def at(self, ref: str) -> "Tree":
-        """Another commit of the same repository."""
+        """Return another commit of the same repository."""
         if ref not in self._others:
             commit = self._commit_of(ref)
             found = self if commit == self.commit else Tree(self.root, self.git, commit)
@@ -66,21 +63,20 @@ class Tree:
         return self._others[ref]
 
     def path_of(self, path: Path) -> str:
-        """A path of this machine, as a path from the root."""
+        """Turn a path of this machine into a path from the root."""
         if not path.resolve().is_relative_to(self.root):
             raise OutsideError(str(path))
         return join("", path.resolve().relative_to(self.root).as_posix())
 
     def read(self, path: str, limit: int = limits.VARIANT_BYTES) -> File | None:
-        """The regular file that this path leads to."""
+        """Read the regular file that this path leads to."""
         path = self.resolve(path)
         entry = self._under(path).get(path) if path else None
-        return self._file(path, entry, limit) if entry else None
+        return contents.read(self.root, path, entry, limit) if entry else None
 
     def link(self, path: str) -> str | None:
-        """The target of this very path, if it is a symbolic link."""
-        entry = self.listing.get(path)
-        return self._file(path, entry).text if entry and entry.mode == LINK else None
+        """Return the target of this very path, if it is a symbolic link."""
+        return self._links.get(path)
 
     def is_dir(self, path: str) -> bool:
         path = self.resolve(path)
@@ -91,36 +87,46 @@ class Tree:
         return not path or bool(self._under(path))
 
     def holds(self, path: str) -> bool:
-        """Whether this very path is listed, with no link followed."""
+        """Tell whether this very path is listed, with no link followed."""
         return bool(self._listed(path))
 
+    def may_hold(self, path: str) -> bool:
+        """Tell quickly whether a normalised path could lead to anything that is listed."""
+        if path in self.listing or path in self._folders:
+            return True
+        while path and path not in self._folders and path not in self._links:
+            path = path.rpartition("/")[0]
+        return path in self._links
+
     def paths(self, under: str = "") -> list[str]:
-        """The files and links at or under a path, sorted, by their paths from the root."""
+        """List the files and links at or under a path, sorted, by their paths from the root."""
         return list(self._under(self.resolve(under)))
 
     def glob(self, pattern: str) -> list[str]:
-        """The files and folders that match a shell pattern, in which `**` is any folders."""
+        """List the files and folders that match a shell pattern, in which `**` is any folders."""
         found = [""]
         for part in filter(None, join("", pattern).split("/")):
             found = [path for folder in found for path in self._matching(folder, part)]
         return sorted(set(found))
 
     def files(self, under: str) -> Files:
-        """A folder's files, by their paths in it. Links within it stay links."""
+        """Read a folder's files, by their paths in it. Links within it stay links."""
         return dict(self.bundle(under))
 
     def bundle(self, under: str, exclude: Iterable[str] = ()) -> Bundle:
-        """As `files`, read on demand. `exclude` holds files and folders, by path from the root."""
+        """Return a folder, to be read on demand. `exclude` holds paths from the root."""
         return self._export(under, exclude)[0]
 
     def names(self, under: str, exclude: Iterable[str] = ()) -> frozenset[str]:
-        """The paths that `bundle` holds."""
+        """List the paths that `bundle` holds."""
         return self._export(under, exclude)[1]
 
     def resolve(self, path: str, on_link: Callable[[str], None] | None = None) -> str:
-        """Without links or `..`. `on_link` is told of each link on the way."""
+        """Return a path without links or `..`. `on_link` is told of each link on the way."""
         if path.startswith("/"):
             raise OutsideError(path)
+        if self._listed_plainly(path):
+            return path
         done, ahead, links = "", path.split("/")[::-1], 0
         while ahead:
             here = join(done, ahead.pop(), shown=path)
@@ -137,15 +143,16 @@ class Tree:
         return done
 
     def changed_from(self, other: "Tree") -> list[str]:
-        """The paths that were added, altered or removed."""
-        mine, theirs = self.listing, other.listing
-        return sorted(
-            path
-            for path in mine.keys() | theirs.keys()
-            if (a := mine.get(path)) is None
-            or (b := theirs.get(path)) is None
-            or (a.mode, self._id(path, a)) != (b.mode, other._id(path, b))
-        )
+        """List the paths that were added, altered or removed."""
+        paths = self.listing.keys() | other.listing.keys()
+        return sorted(path for path in paths if self.differs(other, path))
+
+    def differs(self, other: "Tree", path: str) -> bool:
+        """Tell whether one file, link or absent submodule was added, altered or removed."""
+        mine, theirs = self.listing.get(path), other.listing.get(path)
+        if mine is None or theirs is None:
+            return mine is not theirs
+        return (mine.mode, self._id(path, mine)) != (theirs.mode, other._id(path, theirs))
 
     @cached_property
     def listing(self) -> Listing:
@@ -163,6 +170,23 @@ class Tree:
     def absent_submodules(self) -> list[str]:
         return [path for path, entry in self.listing.items() if entry.mode == SUBMODULE]
 
+    @cached_property
+    def _links(self) -> dict[str, str]:
+        links = {path: entry for path, entry in self.listing.items() if entry.mode == LINK}
+        return {path: file.text for path, file in contents.stream(self.root, links, 0)}
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        found = {""}
+        for path in self.listing:
+            while (path := path.rpartition("/")[0]) not in found:
+                found.add(path)
+        return found
+
+    def _listed_plainly(self, path: str) -> bool:
+        """Tell whether this is a listed file or folder, and so has no link on the way to it."""
+        return (path in self.listing or path in self._folders) and path not in self._links
+
     def _export(self, under: str, exclude: Iterable[str]) -> tuple[Bundle, frozenset[str]]:
         key = under, excluded = self.resolve(under), frozenset(exclude)
         if key not in self._exports:
@@ -173,7 +197,7 @@ class Tree:
             top = posixpath.dirname(under) if under in entries else under
             start = len(top) + 1 if top else 0
             rows = [(path[start:], e.mode, self._id(path, e)) for path, e in entries.items()]
-            bundle = Bundle(fingerprint(rows), partial(self._stream, entries, start))
+            bundle = Bundle(fingerprint(rows), partial(contents.stream, self.root, entries, start))
             self._exports[key] = bundle, frozenset(row[0] for row in rows)
         return self._exports[key]
 
@@ -187,7 +211,7 @@ class Tree:
         return self._sorted[start:end]
 
     def _under(self, path: str) -> Listing:
-        """A working tree also yields what git ignores, when that is asked for by name."""
+        """List what is at or under a path, even if git ignores it in a working tree."""
         if listed := self._listed(path):
             return {each: self.listing[each] for each in listed}
         in_git = ".git" in path.lower().split("/")
@@ -230,41 +254,14 @@ class Tree:
 
     def _id(self, path: str, entry: Entry) -> str:
         if not entry.id:
-            entry = entry._replace(id=self._file(path, entry).blob_id)
+            entry = entry._replace(id=contents.read(self.root, path, entry).blob_id)
             if path in self.listing:
                 self.listing[path] = entry
         return entry.id
 
-    def _file(self, path: str, entry: Entry, limit: int | None = None) -> File:
-        data = entry.git.blob(entry.id, limit) if entry.git else self._from_disk(path, entry, limit)
-        if data is None:
-            raise ConfigError(f"{path} is larger than the limit of {limit:,} bytes.", "Shorten it.")
-        return File(data, entry.mode == EXECUTABLE, entry.mode == LINK)
-
-    def _from_disk(self, path: str, entry: Entry, limit: int | None) -> bytes | None:
-        file = self.root / path
-        try:
-            if entry.mode == LINK:
-                return bytes(file.readlink())
-            return None if limit and file.stat().st_size > limit else file.read_bytes()
-        except OSError as error:
-            raise ConfigError(
-                f"{path} cannot be read: {error.strerror}.", "Make it readable, or git-ignore it."
-            ) from None
-
-    def _stream(self, entries: Listing, start: int) -> Iterator[tuple[str, File]]:
-        for git, group in groupby(entries.items(), lambda item: item[1].git):
-            run = list(group)
-            if git and len(run) > 100:
-                blobs = git.blobs([entry.id for _, entry in run])
-                for (path, entry), data in zip(run, blobs, strict=True):
-                    yield path[start:], File(data, entry.mode == EXECUTABLE, entry.mode == LINK)
-            else:
-                yield from ((path[start:], self._file(path, entry)) for path, entry in run)
-
 
 def join(folder: str, path: str, shown: str | None = None) -> str:
-    """`path`, which is relative to `folder`, as a path from the root."""
+    """Turn `path`, which is relative to `folder`, into a path from the root."""
     joined = posixpath.normpath(posixpath.join(folder, path))
     if joined.startswith(("/", "../")) or joined == ".." or "\0" in joined:
         raise OutsideError(shown or path)
@@ -273,28 +270,6 @@ def join(folder: str, path: str, shown: str | None = None) -> str:
 
 @cache
 def remote(url: str, ref: str | None = None) -> Tree:
-    """A commit of another repository, by default its newest, fetched to a temporary folder."""
-    if url.startswith("-") or "::" in url.partition("/")[0] or (ref or "").startswith("-"):
-        raise ConfigError(f"{url} is not a repository's URL.", "Give an https or ssh URL.")
-    folder = Path(tempfile.mkdtemp(prefix="fairtrial-git-"))
-    git = Git(folder)
-    weakref.finalize(git, shutil.rmtree, folder, ignore_errors=True)
-    git.run("init", "-q", "--bare")
-    try:
-        git.run("fetch", "-q", "--depth=1", "--", url, ref or "HEAD")
-        ref = "FETCH_HEAD"
-    except GitError:
-        _fetch_everything(git, url)  # A server gives out an abbreviated commit no other way.
-    commit = git.commit(ref or "HEAD")
-    if not commit:
-        raise ConfigError(f"{url} has no commit, branch or tag named {ref or 'HEAD'}.")
-    return Tree(folder, git, commit)
-
-
-def _fetch_everything(git: Git, url: str) -> None:
-    try:
-        git.run("fetch", "-q", "--tags", "--", url, "+refs/heads/*:refs/heads/*")
-    except GitError as error:
-        raise GitError(
-            f"{url} cannot be fetched: {error.cause}", "Check the URL and your access to it."
-        ) from None
+    """Return a commit of another repository, by default its newest."""
+    git, commit = fetch_commit(url, ref)
+    return Tree(git.folder, git, commit)

@@ -2,16 +2,16 @@
 
 import posixpath
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from fairtrial.config.hidden import ancestors
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Environment, Task, Variant
 from fairtrial.files import File, Files
 from fairtrial.guards.capture import Capture
-from fairtrial.guards.paths import matcher
 from fairtrial.once import Once
 from fairtrial.sandbox.base import Box, BoxSpec, Command, Image, ImageSpec, Sandbox
 from fairtrial.trials.export import Export
@@ -92,15 +92,33 @@ class Workspaces:
         wanted = overlay(variant, task)
         placed = {p.removeprefix(f"{image.workdir}/"): file for p, file in wanted.files.items()}
         inside = {path: file for path, file in placed.items() if not posixpath.isabs(path)}
-        replaced = matcher(wanted.replaces)
-        removed = [path for path in pristine.signatures or () if replaced(path)]
+        removed = [path for path in pristine.signatures or () if path in wanted.removed]
         snapshot = pristine.overlaid(inside, removed)
+        under_test = [*removed, *inside]
+        before, after = pristine.signatures, snapshot.signatures
+        if before is None or after is None:
+            return Start(snapshot, placed, removed, under_test)
+        # Only what differs from the image is sent to each box.
+        same = {path for path in inside if before.get(path) == after[path]}
+        files = {path: file for path, file in placed.items() if path not in same}
         export = self._export(task)
-        differs = snapshot.signatures != pristine.signatures
-        commit = export.amend(inside, removed) if export and differs else {}
-        same = pristine.signatures is not None and not differs
-        files = {p: file for p, file in placed.items() if not (same and p in inside)}
-        return Start(snapshot, {**files, **commit}, [] if same else removed, [*removed, *inside])
+        git_files, stale = (
+            export.rewrite(inside, removed) if export and before != after else ({}, [])
+        )
+        to_remove = _with_emptied_folders([path for path in removed if path not in same], after)
+        return Start(snapshot, {**files, **git_files}, [*to_remove, *stale], under_test)
+
+
+def _with_emptied_folders(removed: Sequence[str], remaining: Iterable[str]) -> list[str]:
+    """Name a folder in place of its files if it keeps none, as its name alone can tell much."""
+    if not removed:
+        return []
+    kept = {each for folder in set(map(posixpath.dirname, remaining)) for each in ancestors(folder)}
+    outermost = (
+        next(each for each in ancestors(path)[1:] if each == path or each not in kept)
+        for path in removed
+    )
+    return list(dict.fromkeys(outermost))
 
 
 def scratch_home(box: Box, user: str | None) -> str:

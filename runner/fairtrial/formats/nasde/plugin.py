@@ -6,15 +6,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from fairtrial.agents.base import McpServer
+from fairtrial.config.evals import eval_paths
+from fairtrial.config.patterns import relative
 from fairtrial.errors import ConfigError
-from fairtrial.files import Bundle, Files
+from fairtrial.files import INSTALLED_FOLDERS, Bundle, Files
 from fairtrial.formats.harbor.folder import Folder
 from fairtrial.formats.nasde.schema import PluginFile, PluginTable, ServerEntry, ServersFile
 from fairtrial.guards.paths import matcher
 from fairtrial.repo.trees import OutsideError, Tree
 
 WORKSPACE = "/app"
-_CLUTTER = ("node_modules/", "__pycache__/", ".venv/", ".DS_Store", "*.pyc", "*.swp", "*~")
+_CLUTTER = (*(f"{name}/" for name in INSTALLED_FOLDERS), ".DS_Store", "*.pyc", "*.swp", "*~")
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,10 @@ def at_ref(tree: Tree, ref: str) -> Tree:
 
 
 def without_clutter(folder: Folder) -> Bundle:
-    return folder.tree.bundle(
-        folder.path, filter(matcher(_CLUTTER), folder.tree.paths(folder.path))
-    )
+    """Return a skill's or plugin's folder without caches, editors' files and its own evals."""
+    tree = folder.tree
+    evals = [path for path in eval_paths(tree) if relative(path, tree.resolve(folder.path))]
+    return tree.bundle(folder.path, [*filter(matcher(_CLUTTER), tree.paths(folder.path)), *evals])
 
 
 def skills_in(folder: Folder) -> Iterator[Folder]:

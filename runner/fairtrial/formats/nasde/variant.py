@@ -1,16 +1,17 @@
 """A folder under a NASDE project's variants/."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fairtrial.agents.base import McpServer, Settings
 from fairtrial.config.suite import Variant
 from fairtrial.errors import ConfigError
-from fairtrial.files import Bundle, File, fingerprint
+from fairtrial.files import Bundle, File, fingerprint, spelled_tuple
 from fairtrial.formats.harbor.folder import Folder
 from fairtrial.formats.harbor.task import short_name
 from fairtrial.formats.nasde.plugin import WORKSPACE, pointed_at, server, skills_in, without_clutter
 from fairtrial.formats.nasde.schema import AgentEntry, HarborConfigFile, ServersFile, VariantFile
+from fairtrial.records.parts import part_key
 
 VARIANT_FILE = "variant.toml"
 _HARBOR_CONFIG = "harbor_config.json"
@@ -59,11 +60,28 @@ def load_variant(folder: Folder, project: Folder) -> Variant:
             mcp_servers=servers,
             skills=skills,
         ),
-        fingerprint=fingerprint(agent, digests, Bundle.of(placed).digest, repr(servers)),
+        fingerprint=fingerprint(agent, digests, Bundle.of(placed).digest, _spelled(servers)),
         files=instructions | in_skills,
         placed=placed,
         tasks=tuple(map(short_name, spec.tasks)) or None,
         skills=tuple(sorted(skills)),
+        parts={
+            **{part_key("skill", name): digest for name, digest in digests.items()},
+            **{part_key("mcp", each.name): fingerprint(_spelled([each])) for each in servers},
+        },
+        watched=(f"{folder.path}/", *(f"{each.path}/" for each in (*named, *extra))),
+    )
+
+
+def _spelled(servers: Sequence[McpServer]) -> str:
+    """Spell servers for a fingerprint. Stored history depends on every character."""
+    return spelled_tuple(
+        [
+            f"McpServer(name={each.name!r}, transport={each.transport!r}, "
+            f"command={each.command!r}, args={each.args!r}, env={dict(each.env)!r}, "
+            f"url={each.url!r}, headers={dict(each.headers)!r})"
+            for each in servers
+        ]
     )
 
 
