@@ -78,7 +78,8 @@ SETUPS = {
     ".mcp.json": json.dumps({"mcpServers": {**SERVERS, "far": {"type": "http", **SERVERS["far"]}}}),
     ".claude/skills/shipping/SKILL.md": skill("ship", "disable-model-invocation: true\n"),
     ".claude/skills/quiet/SKILL.md": skill("quiet", "user-invocable: false\n"),
-    ".claude/skills/broken/SKILL.md": "---\nname: [\n---\n",
+    ".claude/skills/broken/SKILL.md": skill("["),
+    ".claude/skills/plain/SKILL.md": "Claude Code needs no front matter.\n",
     ".codex/hooks.json": json.dumps(
         hooks(SessionStart="echo Hook-ran", Stop=".codex/plain.sh", PreToolUse=REFUSE)
     ),
@@ -102,17 +103,21 @@ SETUPS = {
 
 
 def test_each_cli_runs_its_set_up_and_what_cannot_load_is_named(play, repo):
-    variants = {agent: {} for agent in MODELS}
+    # These secrets are words of the CLIs' own events.
+    words = {"ONE": "assistant", "OTHER": "result"}
+    variants = {agent: {"env": {name: f"${{{name}}}" for name in words}} for agent in MODELS}
     variants["codex"]["base_url"] = None
     script = [{"replies": [{"shell": "ls .agents/skills/*/SKILL.md"}, DONE]}]
 
-    result = play(script, SETUPS, variants, {"ship": "/ship 1.2"}, network="model-only")
+    result = play(
+        script, SETUPS, variants, {"ship": "/ship 1.2"}, env=KEYS | words, network="model-only"
+    )
 
     trials = {trial["variant"]: trial for trial in result.trials}
     broken_hook = {"claude": "Stop", "codex": "Stop", "gemini": "SessionStart"}
     for agent, trial in trials.items():
         text = sent(result, "usual" if agent == "codex" else agent)
-        assert trial["status"] == "scored", trial["error"]
+        assert (trial["error"], trial["usage"]["output"]) == (None, 75)
         assert [word for word in ("Hook-ran", "Steps-of-ship", "1.2") if word not in text] == []
         expected = {"mcp:gone", "mcp:far", "skill:broken"}
         expected |= {f"hook:{broken_hook[agent]}"} if agent in broken_hook else set()

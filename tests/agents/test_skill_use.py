@@ -84,3 +84,20 @@ def test_a_prompt_invokes_only_what_is_installed(agent, prompt, sent):
     called = called_by(prompt, installed(agent))
 
     assert (called and called[1]) == sent
+
+
+def test_a_plugins_skill_is_known_by_the_name_that_claude_code_gives_it():
+    plugins = {"kit": {"skills/v1.2/SKILL.md": skill("new")}, "one": {"SKILL.md": skill("only")}}
+    found = AGENTS["claude"].installed(Settings("claude", plugins=plugins), {})
+
+    assert [each.name for each in found] == ["kit:v1.2", "one:only"]
+    assert installed_names(["kit:v1-2", "kit:new", "only"], found) == ["kit:v1.2", "one:only"]
+
+
+@pytest.mark.parametrize("text", ["---\ndescription: A\n", "<!-- A -->\n---\ndescription: A\n---"])
+def test_a_skill_whose_front_matter_is_lost_is_named(text):
+    settings = Settings("claude", skills={"tidy": {"SKILL.md": File(text.encode())}})
+
+    (found,) = AGENTS["claude"].installed(settings, {})
+
+    assert "front matter" in found.problem

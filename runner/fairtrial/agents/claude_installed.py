@@ -1,6 +1,7 @@
 """Finds the skills and commands that Claude Code will load, its plugins' included."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,15 +14,18 @@ from fairtrial.files import Files
 
 
 def skill(name: str, fields: Fields, plugin: str = "") -> Installed:
-    """Describe a skill. One that only the model or only some paths can call goes unlisted."""
+    """Describe a skill, of the project or of a plugin."""
     prefix = f"{plugin}:" if plugin else ""
     own = fields.text("name") or name
-    by_user = fields.text("user-invocable").lower() != "false"
+    spelled = re.sub(r"[^\w-]", "-", name, flags=re.ASCII) if plugin else name
+    by_user = fields.text("user-invocable").lower() != "false" and " " not in spelled
+    # It loads these too, but leaves them out of its list.
+    unlisted = not by_user or "paths" in fields.raw or not (plugin or fields.raw.get("description"))
     return Installed(
         prefix + name,
-        f"/{prefix}{name}" if by_user else None,
-        aliases=(prefix + own, own, name),
-        listed=by_user and "paths" not in fields.raw,
+        f"/{prefix}{spelled}" if by_user else None,
+        aliases=(prefix + spelled, prefix + own, own, name),
+        listed=not unlisted,
     )
 
 
@@ -44,15 +48,18 @@ def others(
 
 def _in_plugin(plugin: str, files: Files) -> Iterator[Installed]:
     manifest = Fields.parse(files[PLUGIN_MANIFEST].text if PLUGIN_MANIFEST in files else "")
-    folders = dict.fromkeys(map(posixpath.normpath, ["skills", *one_or_many(manifest, "skills")]))
+    named = [posixpath.normpath(path) for path in ("skills", *one_or_many(manifest, "skills"))]
+    folders = dict.fromkeys(named)
+    if not any(path.startswith("skills/") for path in files):
+        folders["."] = None  # The plugin may itself be one skill.
     for folder in folders:
-        if own := files.get(f"{folder}/{MANIFEST}"):
-            yield skill(posixpath.basename(folder), front_matter(own.text), plugin)
-        for name, fields in skills_under(files, "" if folder == "." else folder):
+        if own := files.get(posixpath.normpath(f"{folder}/{MANIFEST}")):
+            fields = front_matter(own.text)
+            name = posixpath.basename(folder) if folder != "." else fields.text("name") or plugin
             yield skill(name, fields, plugin)
-    if MANIFEST in files and not any(path.startswith("skills/") for path in files):
-        fields = front_matter(files[MANIFEST].text)
-        yield skill(fields.text("name") or plugin, fields, plugin)
+        elif folder in named:
+            for name, text in skills_under(files, "" if folder == "." else folder):
+                yield skill(name, front_matter(text), plugin)
     for path in map(posixpath.normpath, one_or_many(manifest, "commands") or ["commands"]):
         names = commands_under(files, path, ".md")
         if path in files:

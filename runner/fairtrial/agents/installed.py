@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from fairtrial.agents.events import Fields
-from fairtrial.agents.pointers import front_matter
 from fairtrial.files import Files
 
 MANIFEST = "SKILL.md"
@@ -31,12 +29,12 @@ class Installed:
     """Why it will not load, where the CLI would not say."""
 
 
-def skills_under(files: Files, folder: str) -> Iterator[tuple[str, Fields]]:
-    """Yield the folder's name and the front matter of each skill directly in a folder."""
+def skills_under(files: Files, folder: str) -> Iterator[tuple[str, str]]:
+    """Yield the folder's name and the SKILL.md of each skill directly in a folder."""
     for path, file in files.items():
         skill, name = posixpath.split(path)
-        if name == MANIFEST and posixpath.dirname(skill) == folder:
-            yield posixpath.basename(skill), front_matter(file.text)
+        if name == MANIFEST and skill and posixpath.dirname(skill) == folder:
+            yield posixpath.basename(skill), file.text
 
 
 def commands_under(files: Files, folder: str, suffix: str) -> list[str]:

@@ -22,7 +22,7 @@ from fairtrial.agents.base import (
 from fairtrial.agents.events import Fields
 from fairtrial.agents.installed import Installed, commands_under, skills_under
 from fairtrial.agents.models import vendor_of
-from fairtrial.agents.pointers import Origin, folder_above, parse_json
+from fairtrial.agents.pointers import Origin, folder_above, front_matter, parse_json
 from fairtrial.agents.provider_errors import provider_failure
 from fairtrial.agents.reader import StreamReader
 from fairtrial.agents.transcript import ENTRIES
@@ -153,9 +153,9 @@ class Pi(VendorAgent):
                 if ":" not in name:
                     yield Installed(name, f"/{name}", is_skill=False)
         for folder in named.get("skills", ()):
-            for name, fields in skills_under(workspace, folder):
+            for name, text in skills_under(workspace, folder):
                 # Other entries of that setting may leave it out on purpose.
-                yield replace(self.describe_skill(name, fields), listed=False)
+                yield replace(self.describe_skill(name, front_matter(text)), listed=False)
 
     def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
         if (workspace := folder_above(path, ".pi/mcp.json")) is not None:

@@ -14,6 +14,7 @@ from fairtrial.errors import ConfigError
 from fairtrial.files import File, Files
 from fairtrial.guards.limits import MB
 
+LOST_FRONT_MATTER = "Its front matter is not between two `---` lines at the very top."
 NO_BASH = "The image has no bash, and this agent runs its commands with it."
 
 
@@ -62,9 +63,16 @@ class VendorAgent:
         found = [each for folder in self.skill_folders for each in skills_under(workspace, folder)]
         for name, files in settings.skills.items():
             if MANIFEST in files:
-                found.append((name, front_matter(files[MANIFEST].text)))
-        skills = [self.describe_skill(name, fields) for name, fields in found]
+                found.append((name, files[MANIFEST].text))
+        skills = [self._skill(name, text) for name, text in found]
         return [*self.find_commands(settings, workspace), *skills]
+
+    def _skill(self, name: str, text: str) -> Installed:
+        fields = front_matter(text)
+        skill = self.describe_skill(name, fields)
+        if not fields and re.search(r"^description:", text[:2000], re.MULTILINE):
+            return replace(skill, problem=LOST_FRONT_MATTER)
+        return skill
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
         """Say how the CLI names and invokes a skill, given its folder's name and front matter."""
