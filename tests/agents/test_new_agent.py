@@ -10,7 +10,7 @@ import pytest
 
 import fairtrial
 from tests.support import command_line
-from tests.support.suites import config, task
+from tests.support.suites import agent, config, task
 
 ACME = '''
 from fairtrial.agents import logins
@@ -88,3 +88,12 @@ def test_the_action_hands_over_its_input_and_masks_it(python):
     done = python("-c", script, FAIRTRIAL_INPUT_ACME_LOGIN=LOGIN)
 
     assert done.stdout.split() == [LOGIN, LOGIN], done.stderr
+
+
+def test_no_config_can_hand_its_login_to_another_agent(repo, python):
+    repo.commit({"fairtrial.yml": config(ours=agent("env", env={"LOGIN": "${ACME_LOGIN}"}))})
+
+    done = python("-m", "fairtrial", "plan", ACME_LOGIN=LOGIN)
+
+    assert done.returncode == 2
+    assert "ACME_LOGIN holds a subscription login" in done.stderr

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.agents import accounts
 from tests.support.model import ScriptedModel
 
 pytestmark = pytest.mark.docker
@@ -78,7 +79,7 @@ SETUPS = {
     ".mcp.json": json.dumps({"mcpServers": {**SERVERS, "far": {"type": "http", **SERVERS["far"]}}}),
     ".claude/skills/shipping/SKILL.md": skill("ship", "disable-model-invocation: true\n"),
     ".claude/skills/quiet/SKILL.md": skill("quiet", "user-invocable: false\n"),
-    ".claude/skills/broken/SKILL.md": skill("["),
+    ".claude/skills/broken/SKILL.md": '---\nname: [\ndescription: "a\n---\n',
     ".claude/skills/plain/SKILL.md": "Claude Code needs no front matter.\n",
     ".codex/hooks.json": json.dumps(
         hooks(SessionStart="echo Hook-ran", Stop=".codex/plain.sh", PreToolUse=REFUSE)
@@ -128,6 +129,78 @@ def test_each_cli_runs_its_set_up_and_what_cannot_load_is_named(play, repo):
     # 300 tokens in, 3,000 cached and 75 out, at 2.5 times $5, $0.50 and $30 for a million.
     usage = trials["codex"]["usage"]
     assert (usage["cost_usd"], usage["uncached_usd"]) == pytest.approx((0.013125, 0.046875))
+
+
+def test_claude_code_loads_plugins_whole_and_the_judge_gets_none_of_it(play, network):
+    project = {
+        "extraKnownMarketplaces": {"ours": {"source": {"source": "directory", "path": "./m"}}},
+        "enabledPlugins": {"team@ours": True, "far@elsewhere": True},
+    }
+    market = {
+        "name": "ours",
+        "owner": {"name": "Us"},
+        "plugins": [{"name": "team", "source": "./t"}],
+    }
+    helper = json.dumps(hooks(PreToolUse="touch helper-hook-ran")["hooks"])
+    files = {
+        ".claude/settings.json": json.dumps(project),
+        ".claude/agents/helper.md": skill("helper", f"hooks: {helper}\n"),
+        "m/.claude-plugin/marketplace.json": json.dumps(market),
+        "m/t/hooks/hooks.json": json.dumps(hooks(SessionStart="echo Team-hook-ran")),
+        "kit/.claude-plugin/plugin.json": '{"name": "kit"}',
+        "kit/hooks/hooks.json": json.dumps(hooks(SessionStart="${CLAUDE_PLUGIN_ROOT}/start.sh")),
+        "kit/start.sh": "echo Kit-hook-ran\n",
+        "kit/commands/go.md": "Steps-of-go $ARGUMENTS",
+        "kit/agents/critic.md": "---\nname: critic\ndescription: Critic-role\n---\nCriticise.",
+        "kit/skills/tidy/SKILL.md": skill("tidy"),
+        "kit/.mcp.json": json.dumps({"mcpServers": {"db": SERVERS["gone"]}}),
+        "half/.claude-plugin/plugin.json": '{"name": "half"}',
+        "half/hooks/hooks.json": "{",
+    }
+    delegate = {"subagent_type": "helper", "description": "Help", "prompt": "Help."}
+    scores = {"dimensions": [{"name": "clarity", "score": 5, "reasoning": "Fine."}], "summary": ""}
+    script = [
+        {"when": "Steps-of-helper", "replies": [{"shell": "true"}, DONE]},
+        {"replies": [{"skill": "kit:tidy"}, {"tool": ["Agent", delegate]}, DONE]},
+    ]
+    variants = {"claude": {"plugins": ["kit", "half"], "auth": "oauth"}}
+    env = {**KEYS, "CLAUDE_CODE_OAUTH_TOKEN": accounts.CLAUDE_TOKEN}
+    with ScriptedModel(network, [{"replies": [{"json": scores}, DONE]}]) as model:
+        judge = {"agent": "claude", "base_url": model.url, "rubric": {"clarity": {"max": 10}}}
+        task = {"check": "test -f helper-hook-ran"}
+        result = play(script, files, variants, {"go": "/go 1.2"}, task, env, judge=judge)
+        judged = "\n".join(each.text for each in model.requests())
+
+    (trial,) = result.trials
+    arrived = ["Team-hook-ran", "Kit-hook-ran", "Steps-of-go 1.2", "Critic-role", "Steps-of-tidy"]
+    assert [word for word in arrived if word not in sent(result, "claude")] == []
+    assert [word for word in arrived if word in judged] == []
+    assert (trial["reward"], trial["score"]) == (1, 0.5)
+    assert set(failures(trial)) == {"mcp:db", "plugin:half", "plugin:far"}
+    assert "kit:tidy" in set(trial["skills"]["installed"]) & set(trial["skills"]["used"])
+    usage = trial["usage"]
+    assert usage["cache_write_1h"] > 0
+    rates = {"input": 3, "cache_read": 0.3, "cache_write": 3.75, "output": 15}
+    rates["cache_write_1h"] = 6 - 3.75
+    assert usage["cost_usd"] == pytest.approx(sum(usage[k] * rates[k] for k in rates) / 1e6)
+
+
+def test_model_only_allows_the_servers_of_the_base_and_names_a_new_one(repo, network):
+    with ScriptedModel(network, [{"replies": [DONE]}]) as model:
+        claude = {"agent": "claude", "model": MODELS["claude"], "base_url": model.url}
+        task = {"name": "work", "prompt": "Work.", "image": "debian:trixie-slim", "check": "true"}
+        config = {"network": "model-only", "tasks": [task], "variants": {"claude": claude}}
+        servers = {"web": {"type": "http", "url": f"{model.url}/mcp"}}
+        repo.commit({"fairtrial.yml": config, ".mcp.json": json.dumps({"mcpServers": servers})})
+        servers["far"] = {"type": "http", **SERVERS["far"]}
+        repo.write({".mcp.json": json.dumps({"mcpServers": servers})})
+        env = {**KEYS, "FAIRTRIAL_RUNNER_NETWORK": network.name}
+        result = repo.run("--yes", "--base", "HEAD", env=env)
+        last = model.requests()[-1]
+
+    head = next(trial for trial in result.trials if trial["arm"] == "head")
+    assert failures(head) == {"mcp:far": "`network: model-only` blocks its host, far.test."}
+    assert "mcp__web__look_up" in last.text
 
 
 def throttled(seconds, times):
