@@ -90,8 +90,8 @@ def test_a_plugins_skill_is_known_by_the_name_that_claude_code_gives_it():
     plugins = {"kit": {"skills/v1.2/SKILL.md": skill("new")}, "one": {"SKILL.md": skill("only")}}
     found = AGENTS["claude"].installed(Settings("claude", plugins=plugins), {})
 
-    assert [each.name for each in found] == ["kit:v1.2", "one:only"]
-    assert installed_names(["kit:v1-2", "kit:new", "only"], found) == ["kit:v1.2", "one:only"]
+    assert [each.name for each in found] == ["kit:v1.2", "one:one"]
+    assert installed_names(["kit:v1-2", "kit:new", "one:only"], found) == ["kit:v1.2", "one:one"]
 
 
 @pytest.mark.parametrize("text", ["---\ndescription: A\n", "<!-- A -->\n---\ndescription: A\n---"])

@@ -55,8 +55,11 @@ def _in_plugin(plugin: str, files: Files) -> Iterator[Installed]:
     for folder in folders:
         if own := files.get(posixpath.normpath(f"{folder}/{MANIFEST}")):
             fields = front_matter(own.text)
-            name = posixpath.basename(folder) if folder != "." else fields.text("name") or plugin
-            yield skill(name, fields, plugin)
+            if folder == ".":
+                found = skill(fields.text("name") or plugin, fields, plugin)
+                yield replace(found, name=f"{plugin}:{plugin}")
+            else:
+                yield skill(posixpath.basename(folder), fields, plugin)
         elif folder in named:
             for name, text in skills_under(files, "" if folder == "." else folder):
                 yield skill(name, front_matter(text), plugin)
