@@ -76,10 +76,13 @@ def test_a_repository_that_is_one_skill_installs_only_the_skill(repo, product):
     own = {"SKILL.md": text, "references/a.md": "", "docs/how.md": "", "tool.py": "import util"}
     own["util.py"] = ""
     other = {**CLUTTER, **product, "docs/site.md": "", "AGENTS.md": "", "fixture/a.py": ""}
+    other["WARP.md"] = ""
     settings = config({"workspace": "fixture"}, {"agent": "claude", "skills": "."})
     repo.commit({"fairtrial.yml": settings, **own, **other})
     assert set(installed(suite(repo)).skills["tidy"]) == set(own)
     assert compared(repo, *own, *other) == list(own)
+    watched = ("SKILL.md", "docs/", "references/", "tool.py", "util.py")
+    assert suite(repo).variants["head"]["v"].watched == watched
 
 
 @pytest.mark.parametrize("entry", ["skills", "skills/a", "skills/*", "skills/a/SKILL.md"])

@@ -64,6 +64,7 @@ def test_a_change_to_any_listed_skill_is_compared(repo, layout):
     folders, more, expected = LAYOUTS[layout]
     files = {f"{folder}/SKILL.md": skill("a", folder) for folder in folders}
     repo.commit({**files, **more, "README.md": "", "tests/fixtures/x/SKILL.md": ""})
+    repo.commit({"examples/demo/skills/x/SKILL.md": ""})
 
     result = repo.fairtrial("init")
 

@@ -46,7 +46,7 @@ class Finder:
 
     def skills(self) -> list[str]:
         """Return the folders of the skills, without those that are test data or installed."""
-        return [each for each in outermost_skills(self.paths) if _is_own(each)]
+        return _without_examples([each for each in outermost_skills(self.paths) if _is_own(each)])
 
     def plugins(self) -> list[str]:
         """Return the folders of the plugins, also those that only a marketplace describes."""
@@ -57,7 +57,7 @@ class Finder:
                 offers = local_offers(collector, join(self.folder, path))
                 inside = (relative(offer.folder or "", self.folder) for offer in offers)
                 found.update(filter(None, inside))
-        return sorted(filter(_is_own, found))
+        return _without_examples(sorted(filter(_is_own, found)))
 
     def choose(self, agents: Sequence[str]) -> Choice:
         """Choose the fewest of these agents, and the entries, that test every skill and plugin."""
@@ -114,6 +114,11 @@ def _is_own(folder: str) -> bool:
     """Tell whether a skill or plugin is the repository's own work."""
     is_test_data = not is_document(f"{posixpath.dirname(folder)}/{MANIFEST}")
     return not is_test_data and set(INSTALLED_FOLDERS).isdisjoint(folder.split("/"))
+
+
+def _without_examples(folders: list[str]) -> list[str]:
+    """Leave out what lies among a project's examples, unless it has nothing else."""
+    return [each for each in folders if "examples" not in each.split("/")[:-1]] or folders
 
 
 def _plugin_entries(folders: Collection[str]) -> list[str]:

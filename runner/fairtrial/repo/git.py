@@ -19,6 +19,8 @@ __all__ = ["Git", "GitError"]
 # Owner, inode and ctime differ inside a container, where git would hash every file again.
 _SETTINGS = ("core.fsmonitor=false", "core.checkStat=minimal", "core.trustctime=false")
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_SMALL = 16 << 10
+_MOST_REMEMBERED = 4096
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:(..)(..)([0-9a-f]{60})\n")
 
 
@@ -29,6 +31,7 @@ class Git:
         self.folder = folder
         self.work_tree = work_tree
         self._lock = threading.Lock()
+        self._small: dict[str, bytes] = {}
 
     @classmethod
     def around(cls, directory: Path) -> "Git | None":
@@ -83,12 +86,18 @@ class Git:
         return True
 
     def blob(self, name: str, limit: int | None = None) -> bytes | None:
-        """Read one object, through a process that stays open. Return None if over the limit."""
+        """Read an object by its id, through a process that stays open. None if over the limit."""
+        if (known := self._small.get(name)) is not None and len(known) <= (limit or _SMALL):
+            return known
         with self._lock:
             requests, replies = self._batch
             requests.write(name.encode() + b"\n")
             requests.flush()
-            return self._reply(replies, limit)
+            data = self._reply(replies, limit)
+        # Both arms and all variants read mostly the same instructions and skills.
+        if data is not None and len(data) <= _SMALL and len(self._small) < _MOST_REMEMBERED:
+            self._small[name] = data
+        return data
 
     def blobs(self, names: Sequence[str], limit: int | None = None) -> Iterator[bytes | None]:
         """Read many objects in order, with one in memory at a time."""

@@ -39,6 +39,7 @@ class Tree:
         """None for a working tree or a plain folder."""
         self._may_read_disk = commit is None
         self._others: dict[str, Tree] = {}
+        self._resolved: dict[str, str] = {}
         self._exports: dict[tuple[str, frozenset[str]], tuple[Bundle, frozenset[str]]] = {}
 
     @classmethod
@@ -127,6 +128,13 @@ class Tree:
             raise OutsideError(path)
         if self._listed_plainly(path):
             return path
+        if on_link:
+            return self._follow_links(path, on_link)
+        if path not in self._resolved:
+            self._resolved[path] = self._follow_links(path, None)
+        return self._resolved[path]
+
+    def _follow_links(self, path: str, on_link: Callable[[str], None] | None) -> str:
         done, ahead, links = "", path.split("/")[::-1], 0
         while ahead:
             here = join(done, ahead.pop(), shown=path)

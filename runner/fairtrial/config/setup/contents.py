@@ -26,6 +26,7 @@ PLUGIN_PARTS = frozenset(
 )
 _FOR_CONTRIBUTORS = {"tests", "test", "__tests__", "CONTRIBUTING.md", "Makefile", "CLAUDE.local.md"}
 _FOR_CONTRIBUTORS |= {agent.instruction_file or "" for agent in registry.CLIS.values()}
+_FOR_CONTRIBUTORS |= {"WARP.md", "QWEN.md", "CRUSH.md", "AGENT.md", "AGENTS.override.md"}
 _ABOUT_THE_REPOSITORY = {"docs", "doc", "examples"}
 _SOURCE = {"src", "packages", "crates", "cmd", "internal"}
 _PROJECT_FILES = {"pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod"}

@@ -120,10 +120,12 @@ class Gathering:
         if named is None:
             is_read = layout.lifts or layout.folder in self.workspaces
             named = [each.lstrip("/") for each in self.agent.reads] if is_read else []
-        packages = [
-            "this repository's skill or plugin" if not join(layout.folder, each) else each
-            for each in (*entry.skills, *entry.plugins)
-        ]
+        written = [*entry.skills, *entry.plugins]
+        packages = [each for each in written if join(layout.folder, each)]
+        has_root = packages != written
+        for package in (*self.skills, *self.plugins):
+            if has_root:  # A lone dot would tell a reader nothing.
+                packages += sorted({"".join(path.partition("/")[:2]) for path in package.paths})
         entries = [*named, *entry.extra_files, *packages, *entry.place.values()]
         listed = {path for each in (*self.skills, *self.plugins) for path in each.paths}
         listed |= {*self._placed_from, *layout.inert, *(layout.matched if named else ())}

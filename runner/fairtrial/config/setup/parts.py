@@ -33,10 +33,10 @@ def part_digests(
         own.setdefault(key, []).extend(targets)
     for package in packages:
         own.setdefault(part_key(package.kind, package.name), []).extend(package.paths)
+    ids = {path: file.mode + file.blob_id for path, file in collector.files.items()}
     digests = {}
     for key, paths in own.items():
-        reached = [collector.files[path] for path in _reached(paths, edges) if path not in inert]
-        contents = sorted({(file.mode, file.blob_id) for file in reached})
+        contents = sorted({ids[path] for path in _reached(paths, edges) if path not in inert})
         digests[key] = fingerprint(sorted(definitions.get(key, ())), contents)
     return digests
 

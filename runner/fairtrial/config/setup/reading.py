@@ -33,12 +33,14 @@ class Reading:
     """Named files that are not under test, each with a file that names it."""
     broken: dict[str, set[str]] = field(default_factory=dict)
     """Links that were not followed, by the reason."""
+    _instructions: set[str] = field(default_factory=set)
 
     def follow(self) -> None:
         """Follow the documents that the set-up names, and theirs while those stay few."""
         collector = self.collector
         level = [path for path in collector.files if is_document(path) and not is_general(path)]
         level = [path for path in level if collector.targets.get(path) not in self.published]
+        self._instructions = {path for path in level if path not in self.published}
         room: int | None = None
         while level:
             named = [(path, target) for path in level for target in self._named_by(path)]
@@ -124,9 +126,10 @@ class Reading:
             return True
         if mention.linked:
             return bool(posixpath.splitext(mention.path)[1]) and not mention.path.startswith("/")
-        if "/" not in mention.path or not is_document(mention.path):
+        # Skills and guides are full of paths that stand for a user's files.
+        if path not in self._instructions or places.skill_folder(self.collector.source.tree, path):
             return False
-        return places.skill_folder(self.collector.source.tree, path) is None
+        return "/" in mention.path and is_document(mention.path) and "path/to" not in mention.path
 
     def _break(self, path: str, mention: Mention, reason: str) -> None:
         real = self.collector.targets.get(path, path)
