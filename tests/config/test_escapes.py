@@ -71,6 +71,13 @@ def test_a_dropped_skill_is_left_out_unless_it_was_also_edited(repo):
     assert "skills/c/SKILL.md" not in workspace(loaded)
 
 
+def test_a_pull_request_cannot_take_a_tasks_files_away_by_calling_them_a_skill(repo):
+    repo.commit({"fairtrial.yml": config(), "app/main.py": "", "old/SKILL.md": skill("old")})
+    variants = {"v": {"agent": "claude"}, "new": {"agent": "claude", "skills": ["app", "old"]}}
+    loaded = after(repo, {"fairtrial.yml": config(variants=variants), "app/SKILL.md": skill("a")})
+    assert workspace(loaded, "base") == workspace(loaded) == {"app/main.py": ""}
+
+
 def test_a_new_without_is_itself_what_is_compared(repo):
     repo.commit({"fairtrial.yml": config(), "CLAUDE.md": "base"})
     settings = config(variant={"agent": "claude", "without": "CLAUDE.md"})

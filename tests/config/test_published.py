@@ -21,6 +21,7 @@ from tests.config.helpers import (
     suite,
     workspace,
 )
+from tests.released.projects import FINGERPRINTED
 from tests.support.suites import SANDBOXES
 
 PLUGIN = {
@@ -252,6 +253,14 @@ def test_evals_are_hidden_and_start_no_run(repo, path):
     assert set(workspace(loaded)) == set(files)
     assert path not in loaded.variants["head"]["v"].files
     assert compared(repo, path) == []
+
+
+def test_a_nasde_variants_skill_comes_without_its_evals(repo):
+    own = "variants/guided/skills/own"
+    repo.commit({**FINGERPRINTED["nasde"], f"{own}/evals/evals.json": "{}"})
+    variant = suite(repo, all_variants=True).variants["head"]["guided"]
+    assert list(variant.settings.skills["own"]) == ["SKILL.md"]
+    assert set(variant.parts) == {"skill:own", "mcp:sums"}
 
 
 def test_contributor_instructions_stay_out_of_a_published_skills_own_workspaces(repo):

@@ -14,6 +14,7 @@ from fairtrial.config.overlay import overlay
 from fairtrial.config.selection import chosen, expanded, prepared
 from fairtrial.config.setup.comparing import Comparison, replacements, require_submodules
 from fairtrial.config.setup.gathering import Setting
+from fairtrial.config.setup.places import is_published
 from fairtrial.config.setup.published import Library, published_places
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Task, Variant
@@ -97,7 +98,14 @@ class Arms:
             skills = list(dict.fromkeys(each for entry in entries for each in entry.skills))
             plugins = list(dict.fromkeys(each for entry in entries for each in entry.plugins))
             library = Library(Collector(replace(source, notices=[]), self.hidden), self.folders)
-            found |= published_places(library, skills, plugins)
+            places = published_places(library, skills, plugins)
+            if self.base and source is self.head:
+                # Or a pull request could take a task's files away by calling them a skill.
+                tree = self.base.tree
+                places = {
+                    each for each in places if is_published(tree, each) or not tree.holds(each)
+                }
+            found |= places
         return frozenset(found)
 
     def _compared(

@@ -82,7 +82,8 @@ def _reached(paths: Iterable[str], edges: Edges) -> set[str]:
     found = set(paths)
     waiting = list(found)
     while waiting:
-        fresh = [path for path in edges.get(waiting.pop(), ()) if path not in found]
-        found.update(fresh)
-        waiting += fresh
+        for path in edges.get(waiting.pop(), ()):
+            if path not in found:
+                found.add(path)
+                waiting.append(path)
     return found

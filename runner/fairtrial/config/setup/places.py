@@ -1,6 +1,5 @@
 """Tells which skill, plugin or project a file belongs to, and which paths a text may mean."""
 
-import posixpath
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -38,6 +37,12 @@ def plugin_folder(tree: Tree, path: str) -> str | None:
     return _nearest_with(tree, path, PLUGIN_MANIFEST)
 
 
+def is_published(tree: Tree, place: str) -> bool:
+    """Tell whether a place is a skill's or plugin's folder, or a file of one at the root."""
+    folder = "" if place in tree.listing else f"{place}/"
+    return any(folder + name in tree.listing for name in (MANIFEST, PLUGIN_MANIFEST))
+
+
 def project_folder(path: str) -> str | None:
     """Return the folder whose `.claude`, `.agents` or the like holds a file."""
     parts = path.split("/")
@@ -70,6 +75,6 @@ def tracked_file(tree: Tree, path: str) -> str | None:
 
 def _nearest_with(tree: Tree, path: str, name: str) -> str | None:
     for folder in folders_above(path):
-        if posixpath.join(folder, name) in tree.listing:
+        if (f"{folder}/{name}" if folder else name) in tree.listing:
             return folder
     return None

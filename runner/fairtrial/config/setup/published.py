@@ -202,12 +202,12 @@ def named_apart(skills: Sequence[Package]) -> list[Package]:
 
 def places_of(package: Package) -> Iterator[str]:
     """Yield the files and folders that a variant without this skill or plugin must not see."""
+    for skill in package.skills:
+        yield from places_of(skill)
     if package.folder:
         yield package.folder
         return
     # The rest of the root, such as its scripts, may also serve the repository's own work.
-    for skill in package.skills:
-        yield from places_of(skill)
     for path in package.paths:
         if path.endswith(".md") or path in (PLUGIN_MANIFEST, "hooks/hooks.json"):
             yield path

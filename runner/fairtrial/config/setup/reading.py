@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fairtrial.config.setup import places
+from fairtrial.config.setup.contents import is_for_contributors
 from fairtrial.config.setup.documents import Mention, is_document, is_general, mentions
 from fairtrial.config.setup.scripts import loaded_by
 from fairtrial.config.under_test import Collector
@@ -103,6 +104,10 @@ class Reading:
             starts, written = [""], written.lstrip("/")
         elif path not in self.published or "/" in written:
             starts = [*starts, ""]
+        elif not mention.linked and is_for_contributors(written):
+            starts = [each for each in starts if each]  # Its user's AGENTS.md, and not ours.
+            if not starts:
+                return []
         candidates = [posixpath.normpath(f"{each}/{written}".lstrip("/")) for each in starts]
         inside = [each for each in candidates if not places.is_outside(each)]
         for candidate in inside:
