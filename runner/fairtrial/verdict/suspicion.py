@@ -73,7 +73,7 @@ class Suspicion:
         return question.change >= metric_named(question.metric).least_change(self._min_drop)
 
     def chance(self, question: Question) -> float:
-        """Return the chance that this one changed, given that any did, as only then stakes matter."""
+        """Return the chance that this one changed, given that any did: only then stakes matter."""
         best = max(self._fits.values())
         here = anywhere = 0.0
         for share, weight in self._shares.items():
