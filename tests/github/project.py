@@ -45,6 +45,7 @@ class Project:
         self.origin = origin
         self._github = github
         self._runs = itertools.count(100)
+        self.number = NUMBER
 
     def start(self, files=None):
         """The first commit of main."""
@@ -57,25 +58,30 @@ class Project:
         head = self.origin.commit(files)
         git("checkout", "-q", "--detach", "main")
         git("merge", "-q", "--no-ff", "-m", "Merge", "change")
-        git("update-ref", f"refs/pull/{NUMBER}/merge", "HEAD")
+        git("update-ref", f"refs/pull/{self.number}/merge", "HEAD")
         git("checkout", "-q", "main")
-        self._github.set_pull(NUMBER, head, labels)
+        self._github.set_pull(self.number, head, labels)
         pull = {
-            "number": NUMBER,
+            "number": self.number,
             "head": {"sha": head, "ref": "change", "repo": source and {"full_name": source}},
             # As on GitHub, it lags behind when main has moved on.
             "base": {"sha": git("merge-base", "main", head), "ref": "main"},
             "labels": [{"name": label} for label in labels],
         }
-        payload = {"action": "synchronize", "number": NUMBER, "pull_request": pull}
-        ref = f"refs/pull/{NUMBER}/merge" if merged else "refs/heads/change"
+        payload = {"action": "synchronize", "number": self.number, "pull_request": pull}
+        ref = f"refs/pull/{self.number}/merge" if merged else "refs/heads/change"
         return self.event(name, "refs/heads/main" if name != "pull_request" else ref, **payload)
+
+    def leave_open(self):
+        """Leave the pull request as it is. The next push opens another, from main."""
+        self.origin.git("branch", "-m", "change", f"change-{self.number}")
+        self.number += 1
 
     def queue(self):
         """Put the pull request in the merge queue."""
         base = self.origin.git("rev-parse", "main")
-        ref = f"refs/heads/gh-readonly-queue/main/pr-{NUMBER}-{base}"
-        self.origin.git("update-ref", ref, f"refs/pull/{NUMBER}/merge")
+        ref = f"refs/heads/gh-readonly-queue/main/pr-{self.number}-{base}"
+        self.origin.git("update-ref", ref, f"refs/pull/{self.number}/merge")
         return self.event("merge_group", ref, merge_group={"base_sha": base, "head_ref": ref})
 
     def event(self, name, ref="refs/heads/main", **payload):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.github import plugin_scene
 from tests.support import engine
 from tests.support.act import WORKFLOWS
 from tests.support.model import ScriptedModel
@@ -81,6 +82,42 @@ def test_a_broken_claude_md_raises_an_alert_and_its_repair_clears_it(project, ac
     assert token not in "".join(logs) + json.dumps(github.state()) + str(github.files())
     assert not files_holding(token, act.folder.parent)
     assert not layers_hold(token, readme.outputs["image"])
+
+
+GUIDE = "docs/testing.md"
+WRITE_COMMAND = {"shell": "echo make verify > TEST_COMMAND.txt"}
+# It can only write the file once it has met the rule, and the plugin's hook lets it.
+PLUGIN_SCRIPT = [
+    {"when": [GUIDE, plugin_scene.RULE], "replies": [{}, WRITE_COMMAND, {"text": "Done."}]},
+    {"when": plugin_scene.RULE, "replies": [WRITE_COMMAND, {"text": "Done."}]},
+    {"when": GUIDE, "replies": [{"shell": f"cat {GUIDE}"}, {"text": "There is no such guide."}]},
+    {"replies": [{"text": "I do not know the command."}]},
+]
+
+
+@pytest.mark.docker
+@pytest.mark.timeout(1500)
+def test_after_init_a_plugins_broken_hook_is_a_regression_and_a_moved_rule_is_none(
+    project, act, github, network
+):
+    with ScriptedModel(network, PLUGIN_SCRIPT) as model:
+        scene = plugin_scene.PluginScene(project, act, github, network, model)
+
+        guard = plugin_scene.GUARD.replace("'rm -rf'", "''")
+        blocked = scene.pull_request({"scripts/guard.sh": guard})
+        assert (blocked.status, blocked.verdict) == (1, "regressed"), blocked.log
+        assert "regress" in blocked.heading.lower()
+        assert "scripts/guard.sh" in blocked.comment
+        assert blocked.rewards == {("base", 1), ("head", 0)}
+        assert "Too risky." in "".join(each.text for each in model.requests())
+
+        moved = scene.pull_request(
+            {"CLAUDE.md": f"Be brief.\n\nRead {GUIDE} first.\n", GUIDE: plugin_scene.RULE}
+        )
+        assert (moved.status, moved.verdict) == (0, "no-regression-found"), moved.log
+        assert "no regression" in moved.heading.lower()
+        assert ("head", 1) in moved.rewards
+        assert ("head", 0) not in moved.rewards
 
 
 def files_holding(token, folder):
