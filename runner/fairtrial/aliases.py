@@ -28,6 +28,7 @@ MOVED = {
     "exchange.nasde_results": "formats.nasde.results",
     "exchange.opik": "formats.opik.client",
     "exchange.opik_payload": "formats.opik.payload",
+    "judge.hearing": "judge.session",
     "onboarding.validity": "engine.validity",
     "onboarding.workbench": "engine.workbench",
     "trials.allowance": "engine.budget",
@@ -40,7 +41,24 @@ MOVED = {
 """Released modules, with their present paths. A package takes its modules along."""
 
 RENAMED = {
+    "agents.claude": {
+        "CAUSES": "agents.claude_reader:CAUSES",
+        "CAPS": "agents.claude_reader:CAPS",
+        "OWN_LIMITS": "agents.claude_reader:OWN_LIMITS",
+    },
+    "agents.codex": {
+        "DEAF": "agents.codex:IGNORE_WORKSPACE_CONFIG",
+        "CALLS": "agents.codex_reader:CALLS",
+    },
     "agents.events": {"clipped": "guards.text:both_ends"},
+    "agents.gemini": {
+        "NO_LOGIN": "agents.gemini_reader:NO_LOGIN",
+        "STATUS_BY_EXIT": "agents.gemini_reader:STATUS_BY_EXIT",
+    },
+    "agents.logins": {"Way": "agents.logins:LoginMethod"},
+    "agents.reader": {"provider_failure": "agents.provider_errors:provider_failure"},
+    "agents.skills": {"find_skills": "released.agents:find_skills"},
+    "agents.vendor": {"AGENT_OF_VENDOR": "agents.registry:AGENT_OF_VENDOR"},
     "cli.check": {"check_edited": "released.engine:check_edited"},
     "cli.judge": {"Work": "engine.rejudging:Work"},
     "cli.keeping": {"Keeper": "engine.checkpoint:Checkpointer"},
@@ -51,7 +69,26 @@ RENAMED = {
         "require_consent_to_bill": "released.engine:require_consent_to_bill",
     },
     "cli.run_options": {"LOCAL_LEDGER": "engine.choices:LOCAL_LEDGER"},
+    "config.json_schema": {
+        "TABLES": "released.reference:TABLES",
+        "table": "released.reference:table",
+    },
+    "judge.backends": {
+        "Room": "judge.backends:RunInSandbox",
+        "IN_A_ROOM": "judge.backends:IN_A_SANDBOX",
+    },
+    "judge.hearing": {"Hearing": "released.agents:Hearing"},
+    "onboarding.starter": {
+        "Secret": "released.agents:Secret",
+        "SECRETS": "released.agents:SECRETS",
+    },
+    "report.charts.panel": {"Panel": "released.charts:Panel"},
+    "report.charts.quality": {"Ticks": "released.charts:Ticks"},
+    "sandbox.images": {"Facts": "sandbox.images:ImageInfo"},
+    "sandbox.leftovers": {"Thing": "sandbox.leftovers:DockerResource"},
+    "sandbox.networks": {"Cell": "sandbox.networks:InternalNetwork"},
     "trials.allowance": {"Allowance": "released.engine:Allowance"},
+    "trials.attempt": {"Attempt": "trials.attempt:Try"},
     "trials.protection": {"listed": "released.text:listed"},
     "verdict.conclusion": {"MOST_ERRORS": "verdict.coverage:MOST_ERRORS"},
     "verdict.design": {"Order": "verdict.design:TrialRequest"},

@@ -30,6 +30,7 @@ class ConfigError(FairtrialError):
     """The config, a file it names or the command line is wrong."""
 
     exit_status = 2
+    names_its_line = False
 
 
 class ServiceError(FairtrialError):

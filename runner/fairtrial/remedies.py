@@ -21,6 +21,7 @@ class _Terms:
     consent: str
     out: str
     history: str
+    config: str
 
 
 _TERMS: dict[Front, _Terms] = {
@@ -30,6 +31,7 @@ _TERMS: dict[Front, _Terms] = {
         jobs="`--jobs`",
         consent="pass `--yes`",
         out="`--out`",
+        config="--config",
         history="give `--history` a folder that you may write to",
     ),
     "action": _Terms(
@@ -38,6 +40,7 @@ _TERMS: dict[Front, _Terms] = {
         jobs="the input `jobs`",
         consent="set the input `uncapped-spend: true`",
         out="`FAIRTRIAL_RESULTS`",
+        config="the input `config`",
         history="name a `data-branch`",
     ),
     "python": _Terms(
@@ -46,6 +49,7 @@ _TERMS: dict[Front, _Terms] = {
         jobs="`jobs`",
         consent="pass `yes=True`",
         out="`out`",
+        config="`config`",
         history="give `history` a folder that you may write to",
     ),
 }
@@ -66,6 +70,7 @@ class Remedy(Enum):
     WAIT = "Wait a little, then {again}."
     CONTINUE = "To go on, {again}."
     REPAIR_THE_AGENT = "Mend the agent or its tasks, or add a task that it passes, then {again}."
+    STOP_THE_CRASHES = "Mend what made it crash, or `quarantine` those tasks, then {again}."
     SUPPLY_THE_FIGURE = (
         "A cost needs the model in `prices`, and a score needs a judge that works. Then {again}."
     )
@@ -73,6 +78,10 @@ class Remedy(Enum):
     JUDGE_AGAIN = "Once that is mended, {judge_again}."
     SET_A_BUDGET = "Add `budget: {{usd: 20}}` to the config, or {consent}."
     USABLE_HISTORY = "To keep a history, {history}."
+    NAME_A_CONFIG = (
+        "Write one with `fairtrial init`, or name one with {config}. The known formats are "
+        "fairtrial.yml, a NASDE project (nasde.toml) and Harbor task folders (task.toml)."
+    )
     OTHER_FOLDER = "Name an empty or new folder with {out}."
     WAIT_OR_OTHER_FOLDER = "Wait for it, or name another folder with {out}."
 

@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from fairtrial.config.inline import PROTECTED
-from fairtrial.config.json_schema import TABLES, json_schema, table
+from fairtrial.config.json_schema import json_schema
+from fairtrial.released.reference import TABLES, table
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/config.md").read_text()

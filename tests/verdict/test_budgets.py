@@ -263,3 +263,36 @@ def test_reported_cache_tokens_are_compared_as_if_none_were_cached(repo):
 
     assert outcome(result) == (0, "no-regression-found")
     assert [trial["compared_cost_usd"] for trial in result.trials] == [pytest.approx(0.24)] * 4
+
+
+def test_a_reused_base_does_not_make_a_cold_head_look_dearer(repo):
+    script = with_a_cache(repo, costing(1.3), costing(1))
+    project = Project(repo, "ab", script, gate={"rule": "threshold", "metrics": ["cost"]})
+    project.behave(f"if test $task = a; then {script}; else {costing(1)}; fi")
+    project.push("--jobs", 1)
+    for warmed in (repo.path.parent / "seen").iterdir():
+        warmed.rmdir()
+    project.behave(f"{script} # reworded")
+
+    assert outcome(project.push("--jobs", 1)) == (0, "no-regression-found")
+
+
+def test_the_first_trials_count_at_what_history_has_measured(repo):
+    project = Project(repo, EIGHT, costing(5), budget={"usd": 10})
+    project.sweep("--jobs", 1)
+    project.calls()
+
+    project.sweep("--jobs", 8)
+
+    assert len(project.calls()) == 2
+
+
+def test_loops_that_run_side_by_side_leave_the_budget_to_the_oldest(repo):
+    bot = suites.agent(costing(1), strategy="loop", iterations=6)
+    tasks = [suites.task(name) for name in "abc"]
+    repo.commit({"fairtrial.yml": suites.config(tasks, bot=bot, budget={"usd": 12})})
+
+    result = repo.run("--jobs", 3)
+
+    assert "scored" in {trial["status"] for trial in result.trials}
+    assert result.report["stop_reason"] == "usd"

@@ -284,3 +284,98 @@ def test_trials_are_not_reused_once_a_tag_names_another_image(repo):
         assert [reused_with(image) for image in images] == [[False] * 2, [True] * 2] * 2
     finally:
         client.api.remove_image(f"moving:{tag}")
+
+
+def test_an_outage_is_not_forgotten_when_only_a_part_is_tried_again(repo):
+    project = Project(repo, "ab", budget={"trials": 4})
+    project.behave(REWORDED)
+    project.world("exit 0")
+    assert untested(project.push()) == [("bot", "base-fails")]
+    project.world("")
+    project.base = repo.commit(
+        {"fairtrial.yml": project.config | {"budget": {"trials": 2}}, "behaviour.sh": PASS}
+    )
+    project.behave(REWORDED)
+    project.calls()
+
+    assert outcome(project.push()) == (0, "inconclusive")
+    assert outcome(project.push()) == (0, "no-regression-found")
+    assert project.calls() == ["a", "a", "b", "b"]
+
+
+def test_a_history_of_mostly_failures_does_not_vouch_for_a_base_that_fails_now(repo):
+    project = Project(repo)
+    for world in ("", "exit 0", "exit 0"):
+        project.world(world)
+        project.sweep()
+    project.behave(REWORDED)
+    assert untested(project.push()) == [("bot", "base-fails")]
+
+    project.world("")
+    project.behave(breaking("a", "b"))
+    assert outcome(project.push()) == (5, "regressed")
+
+
+def test_a_key_that_dies_halfway_is_not_green_and_those_tasks_are_tried_again(repo):
+    project = Project(repo, "abcd")
+    project.behave(REWORDED)
+    project.world(f"case $task in c|d) {REJECTED};; esac")
+
+    during = project.push()
+    assert (outcome(during), untested(during)) == ((0, "inconclusive"), [("bot", "crashed")])
+    assert "401: the key was rejected" in during.markdown
+
+    project.world("")
+    project.calls()
+    assert outcome(project.push()) == (0, "no-regression-found")
+    assert project.calls() == ["c", "c", "d", "d"]
+
+
+@pytest.mark.parametrize(("base", "reason"), [(REJECTED, "base-fails"), ("true", "crashed")])
+def test_a_check_that_passes_untouched_files_does_not_vouch_for_a_crash(repo, base, reason):
+    config = suites.config(
+        [suites.task(check="test ! -e harm")], bot=suites.agent(". ./do.sh", files=["do.sh"])
+    )
+    commit = repo.commit({"fairtrial.yml": config, "do.sh": base})
+    repo.write({"do.sh": f"{REJECTED} # reworded"})
+
+    result = repo.run("--base", commit)
+
+    assert untested(result) == [("bot", reason)]
+    assert "401: the key was rejected" in result.markdown
+
+
+def test_one_task_that_always_crashes_does_not_leave_a_gated_cost_untested(repo):
+    project = Project(repo, "abcde", costing(1), gate={"metrics": ["reward", "cost"]})
+    project.behave(costing(1) + " # reworded")
+    project.world("test $task = e && exit 1")
+
+    assert outcome(project.compare()) == (0, "no-regression-found")
+
+
+def test_rerunning_the_merge_tries_an_outage_again_and_a_shard_repays_nothing(repo):
+    project, parent = Project(repo, "ab", breaking("b")), repo.path.parent
+    project.behave(breaking("b") + " # reworded")
+    project.world("exit 0")
+    shards = [project.push("--shard", f"{number}/2").out for number in (1, 2)]
+
+    def merge(name):
+        arguments = ["--out", parent / name, "--history", project.history]
+        return outcome(repo.fairtrial("merge", *shards, *arguments))
+
+    assert merge("during") == (0, "inconclusive")
+    project.world("")
+    assert merge("after") == (0, "no-regression-found")
+    project.calls()
+    project.push("--shard", "2/2")
+    assert project.calls() == []
+
+
+def test_a_late_shard_completes_a_sweep_that_was_merged_without_it(repo):
+    Project(repo, "abc")
+    one, two, three = (repo.run("--shard", f"{number}/3").out for number in (1, 2, 3))
+    early = repo.fairtrial("merge", one, "--out", repo.path.parent / "early")
+    later = repo.fairtrial("merge", early.out, two, "--out", repo.path.parent / "later")
+    whole = repo.fairtrial("merge", later.out, three, "--out", repo.path.parent / "whole")
+
+    assert [each.report["missing_shards"] for each in (early, later, whole)] == [[2, 3], [3], []]

@@ -68,10 +68,15 @@ def differences(run: Run, variant: str) -> list[str]:
 
 
 def skill_use(cell: Cell, name: str) -> str:
+    return f"{name}: {how_used(cell, name)}"
+
+
+def how_used(cell: Cell, name: str) -> str:
+    """Say in how many trials a skill was used, and if in none, why."""
     after = f"{uses(cell.head, name)}/{len(cell.head)}"
     before = f"{uses(cell.base, name)}/{len(cell.base)}"
     counts = f"{before} before, {after} after" if cell.base else after
-    return f"{name}: used in {counts}{_why_unused(cell, name)}"
+    return f"used in {counts}{_why_unused(cell, name)}"
 
 
 def _why_unused(cell: Cell, name: str) -> str:

@@ -7,7 +7,7 @@ from math import comb
 from statistics import fmean
 
 from fairtrial.advice.cells import Cell, fall, uses, values, weakest_dimension
-from fairtrial.advice.explain import skill_use
+from fairtrial.advice.explain import how_used
 from fairtrial.advice.failure_modes import MODES
 from fairtrial.records.metrics import metric_named
 from fairtrial.records.verdict import Finding
@@ -85,7 +85,7 @@ def _lost_skills(cell: Cell) -> Iterator[Symptom]:
                 wanted=f"uses the skill {name}",
                 fix="Check that its SKILL.md starts with front matter, that its description says "
                 "when to use it, and that the instructions still point to it.",
-                evidence=skill_use(cell, name).removeprefix(f"{name}: "),
+                evidence=how_used(cell, name),
                 check=f'{name!r} in trial["skills"]["used"]',
             )
 

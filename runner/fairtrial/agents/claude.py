@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 
-from fairtrial.agents import claude_installed, claude_pointers, claude_reader, logins, npm
+from fairtrial.agents import claude_installed, claude_pointers, logins, npm
 from fairtrial.agents.base import (
     Credential,
     Launch,
@@ -152,7 +152,3 @@ def _mcp(server: McpServer) -> dict[str, object]:
 
 
 PROVIDES = [Claude()]
-
-
-# Released names.
-CAUSES, CAPS, OWN_LIMITS = claude_reader.CAUSES, claude_reader.CAPS, claude_reader.OWN_LIMITS

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Iterable, Mapping
 
-from fairtrial.agents import codex_pointers, codex_reader, logins, npm
+from fairtrial.agents import codex_pointers, logins, npm
 from fairtrial.agents.base import (
     Credential,
     Launch,
@@ -205,7 +205,3 @@ def _toml(value: object) -> str:
 
 
 PROVIDES = [Codex()]
-
-# Released names.
-DEAF = IGNORE_WORKSPACE_CONFIG
-CALLS = codex_reader.CALLS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from fairtrial.agents import gemini_reader, logins, npm
+from fairtrial.agents import logins, npm
 from fairtrial.agents.base import (
     Credential,
     Launch,
@@ -207,6 +207,3 @@ def _subscription(settings: Settings, environ: Mapping[str, str]) -> Login | Non
 
 
 PROVIDES = [Gemini()]
-
-# Released names.
-NO_LOGIN, STATUS_BY_EXIT = gemini_reader.NO_LOGIN, gemini_reader.STATUS_BY_EXIT

@@ -151,7 +151,3 @@ def choose(settings: Settings, key: LoginMethod, subscription: LoginMethod | Non
         f"The agent {settings.agent} has no credential{forced}; an empty one counts as absent.",
         f"{remedy[0].upper()}{remedy[1:]}.",
     )
-
-
-# Released names.
-Way = LoginMethod

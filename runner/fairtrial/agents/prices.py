@@ -65,9 +65,9 @@ def priced(
         return usage
     if price := next((overrides[name] for name in _names(model) if name in overrides), None):
         source = ", as of ".join(filter(None, ["override", price.as_of]))
-        cost, uncached = price.of(usage), price.uncached(usage)
+        cost, uncached, day = price.of(usage), price.uncached(usage), price.as_of
     elif listed := _listed(model):
-        source, base = table_name(), _at_size(listed, 0)
+        source, base, day = table_name(), _at_size(listed, 0), _today()
         cost, uncached = base.of(usage), base.uncached(usage)
         for request in requests:
             billed = _at_size(_listed(model, request.service_tier) or listed, _prompt(request))
@@ -76,7 +76,7 @@ def priced(
     else:
         return usage
     costs = {"cost_usd": round(cost, 10), "uncached_usd": round(uncached, 10)}
-    return usage.model_copy(update={**costs, "priced_by": source})
+    return usage.model_copy(update={**costs, "priced_by": source, "priced_as_of": day})
 
 
 def priced_trace(trace: Trace, settings: Settings, overrides: Mapping[str, Price]) -> Usage:
@@ -104,7 +104,11 @@ def table_name() -> str:
     """The table holds dated rates, so its release and the day together fix a price."""
     import genai_prices
 
-    return f"genai-prices {genai_prices.__version__}, rates on {datetime.now(UTC):%Y-%m-%d}"
+    return f"genai-prices {genai_prices.__version__}, rates on {_today()}"
+
+
+def _today() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%d}"
 
 
 def _names(model: str) -> list[str]:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from fairtrial.agents import provider_errors
 from fairtrial.agents.base import Ending, Settings
 from fairtrial.agents.events import EventStream, Fields
 from fairtrial.agents.models import same_model
@@ -124,7 +123,3 @@ class StreamReader(ABC):
             yield Failure.of("tools", f"Tools could not run: {excerpt(shells[0].output)}")
         if asked and trace.model and not same_model(asked, trace.model):
             yield Failure.of("wrong-model", f"{trace.model} answered in place of {asked}.")
-
-
-# Released names.
-provider_failure = provider_errors.provider_failure

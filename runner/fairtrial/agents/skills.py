@@ -133,12 +133,3 @@ def _misplaced(agent: Agent, files: Files, names: list[str], manifests: set[str]
                 f"The skill {skill} lies where {agent.name} does not look. "
                 f"Move it to {agent.skill_folders[0]}, or list it under `skills`."
             )
-
-
-# Released names.
-
-
-def find_skills(agent: Agent, files: Files, settings: Settings) -> tuple[list[str], list[str]]:
-    """Return the names of all its skills, and a sentence for each that would not be loaded."""
-    survey = survey_skills(agent, files, settings)
-    return survey.names, survey.problems

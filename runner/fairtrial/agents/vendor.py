@@ -169,12 +169,3 @@ def _check_version(version: str) -> None:
             f"The version {version!r} is not an exact one.",
             "Give one such as 1.2.3, or leave `version` out for the pinned one.",
         )
-
-
-# Released names.
-def __getattr__(name: str) -> object:
-    if name != "AGENT_OF_VENDOR":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from fairtrial.agents import registry
-
-    return registry.AGENT_OF_VENDOR

@@ -17,7 +17,7 @@ from fairtrial.records.atif import read_trace
 from fairtrial.records.run import Run
 from fairtrial.records.trace import Trace
 from fairtrial.records.trial import Trial
-from fairtrial.trials.attempt import Attempt
+from fairtrial.trials.attempt import Try
 from fairtrial.trials.boxes import open_resources
 from fairtrial.trials.recording import reward_of
 
@@ -48,7 +48,7 @@ def command(out: Path, name: str, shell: bool, config: Path | None, directory: P
             f"Run this in the repository that was measured, at commit {run.head_commit}.",
         )
     with open_resources(suite, os.environ) as resources:
-        attempt = Attempt(resources, *origin)
+        attempt = Try(resources, *origin)
         attempt.replay(patch.read_bytes(), shell=shell)
     if shell:
         return

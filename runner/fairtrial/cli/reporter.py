@@ -77,8 +77,8 @@ def _outcome(trial: Trial) -> str:
         parts.append(f"error ({trial.error.cause}): {one_line(trial.error.detail, 200)}")
     if trial.reward is not None:
         parts.append(f"reward {trial.reward:.2f}")
-    if trial.judgements and (error := trial.judgements[-1].error):
-        parts.append(f"not judged: {one_line(error, 200)}")
+    if trial.judgements and (error := trial.judgements[-1].error_for("cli")):
+        parts.append(f"not judged: {one_line(error, 400)}")
     elif trial.score is not None:
         parts.append(f"score {trial.score:.2f}")
     if trial.timed_out:

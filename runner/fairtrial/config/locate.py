@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fairtrial.config.source import CONFIG_NAMES, NASDE_CONFIG
 from fairtrial.errors import ConfigError
+from fairtrial.remedies import Remedy
 from fairtrial.repo.trees import Tree, join
 
 _NAMES = (*CONFIG_NAMES, NASDE_CONFIG)
@@ -57,8 +58,4 @@ def missing(directory: Path, config: Path | None, head: str | None) -> ConfigErr
         cause = f"{config} does not exist{where}."
     else:
         cause = f"{(directory / (config or '')).resolve()} has no fairtrial.yml{where}."
-    return ConfigError(
-        cause,
-        "Write one with `fairtrial init`, or name one with --config. The known formats are "
-        "fairtrial.yml, a NASDE project (nasde.toml) and Harbor task folders (task.toml).",
-    )
+    return ConfigError(cause, Remedy.NAME_A_CONFIG)

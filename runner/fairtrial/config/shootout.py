@@ -45,7 +45,7 @@ def _task(prompt: str) -> TaskEntry:
 def _variant(model: str) -> VariantEntry:
     """An agent's name stands for its default model."""
     name = _NICKNAMES.get(model.lower(), model.lower())
-    if name in (*_AGENTS, "pi"):
+    if name in registry.CLIS:
         return VariantEntry(agent=name)
     return VariantEntry(agent=registry.agent_for_model(model), model=model)
 

@@ -116,7 +116,9 @@ class Source:
         try:
             yield
         except ConfigError as error:
-            if self.document is None or error.cause.startswith(f"{self.path}, line "):
+            if self.document is None or error.names_its_line:
                 raise
             where = self.document.where(location)
-            raise ConfigError(f"{where}: {error.cause}", error.fix) from None
+            located = ConfigError(f"{where}: {error.cause}", error.remedy)
+            located.names_its_line = True
+            raise located from None

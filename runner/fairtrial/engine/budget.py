@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 
 from fairtrial.engine.estimates import HIGH_RATE_IN_WORDS, Estimate, counted_usd
 from fairtrial.guards.text import counted
@@ -38,13 +39,14 @@ class TrialMeter:
     def __init__(self, tracker: "BudgetTracker", variant: str) -> None:
         self.variant = variant
         self.costs = _Costs()
+        self.was_stopped = False
         self._tracker = tracker
 
     def add(self, trace: Trace) -> None:
         self._tracker.count_run(self, trace)
 
     def spent_budget(self) -> str | None:
-        return self._tracker.spent_dollars()
+        return self._tracker.spent_dollars(self)
 
 
 class BudgetTracker:
@@ -67,7 +69,9 @@ class BudgetTracker:
         self._agents: dict[str, _Costs] = defaultdict(_Costs)
         self._judging_usd = 0.0
         self._unpriced = 0
-        self._under_way: set[TrialMeter] = set()
+        self._under_way: dict[TrialMeter, None] = {}
+        """The oldest first."""
+        self._stopped_a_loop: StopReason | None = None
         self._ended: dict[str, list[float]] = defaultdict(list)
 
     @property
@@ -81,13 +85,15 @@ class BudgetTracker:
         """Note that a trial is starting, and return the meter for its agent."""
         meter = TrialMeter(self, variant)
         with self._lock:
-            self._under_way.add(meter)
+            self._under_way[meter] = None
         return meter
 
     def count_run(self, meter: TrialMeter, trace: Trace) -> None:
         """Count one run of an agent: an iteration, a step or a try that is repeated."""
         estimate = self._estimates.get(meter.variant, _NO_ESTIMATE)
         with self._lock:
+            if meter not in self._under_way:
+                return  # It was abandoned, and counted then.
             usd = self._counted(trace.usage)
             if usd is None and estimate.shows_requests and trace.failure and not trace.turns:
                 usd = 0
@@ -104,30 +110,35 @@ class BudgetTracker:
     def end(self, meter: TrialMeter, judging_usd: float = 0) -> None:
         """Note that a trial is over."""
         with self._lock:
-            self._under_way.discard(meter)
-            if usd := self._worth(meter.costs, meter.variant) + judging_usd:
+            self._under_way.pop(meter, None)
+            usd = self._worth(meter.costs, meter.variant) + judging_usd
+            if usd and not meter.was_stopped:
                 self._ended[meter.variant].append(usd)
 
     def abandon(self, meter: TrialMeter) -> None:
         """Count a trial that was stopped in the middle of a run, which it never reported."""
         with self._lock:
-            self._under_way.discard(meter)
+            self._under_way.pop(meter, None)
             self._agents[meter.variant].add(None)
 
     def stop_reason(self) -> StopReason | None:
         """Return the budget that allows no new trial. Those under way count at the usual cost."""
         with self._lock:
             owed = sum(map(self._still_to_spend, self._under_way))
-            if reason := self._reached(self.charged_usd + owed):
+            if reason := self._stopped_a_loop or self._reached(self.charged_usd + owed):
                 return reason
         minutes = self._budget.minutes
         if minutes is not None and time.monotonic() - self._began >= minutes * 60:
             return "minutes"
         return None
 
-    def spent_dollars(self) -> str | None:
-        """Return a sentence if a budget in dollars is gone, without what is yet to be spent."""
-        reason = self._reached(self.charged_usd)
+    def spent_dollars(self, meter: TrialMeter) -> str | None:
+        """Return a sentence if a loop must stop: the dollars are gone, or older loops need them."""
+        with self._lock:
+            older = takewhile(lambda other: other is not meter, self._under_way)
+            reason = self._reached(self.charged_usd + sum(map(self._still_to_spend, older)))
+            if reason:
+                self._stopped_a_loop, meter.was_stopped = reason, True
         return self._budget.spent(reason) if reason else None
 
     def notices(self) -> list[Notice]:
@@ -170,10 +181,11 @@ class BudgetTracker:
 
     def _still_to_spend(self, meter: TrialMeter) -> float:
         ended, own = self._ended.get(meter.variant), self._agents.get(meter.variant)
+        estimate = self._estimates.get(meter.variant, _NO_ESTIMATE)
         if ended:
             usual = sum(ended) / len(ended)
         elif own and own.paid_runs:
-            usual = own.usd / own.paid_runs
+            usual = own.usd / own.paid_runs * estimate.runs
         else:
-            usual = self._estimates.get(meter.variant, _NO_ESTIMATE).trial_usd
+            usual = estimate.trial_usd
         return max(usual - self._worth(meter.costs, meter.variant), 0)

@@ -76,6 +76,8 @@ def options_for(
 ) -> Options:
     """Turn a user's choices into the engine's options."""
     shard, prompt = choices.get("shard"), choices.get("prompt")
+    if not isinstance(base, str | None):
+        raise ConfigError(f"`base` cannot be {base!r}.", "Name a branch or a commit.")
     if choices.get("baseline") and base:
         raise ConfigError(
             "A baseline is for sweeps, and a base makes a comparison.", "Give only one."

@@ -1,7 +1,7 @@
 """What is assumed of a cost that nobody has measured or priced."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairtrial.agents.prices import Price, priced
 from fairtrial.config.suite import Suite, Variant
@@ -37,6 +37,14 @@ class Estimate:
     """With all iterations and the judge."""
     shows_requests: bool = False
     """Whether the agent's events show that a failed run got no answer, and so cost nothing."""
+    runs: int = 1
+    """Of the agent, in one trial."""
+
+    def scaled_to(self, trial_usd: float | None) -> "Estimate":
+        """Return the estimate for trials that are known to cost this much."""
+        if not trial_usd:
+            return self
+        return replace(self, run_usd=trial_usd / self.runs, trial_usd=trial_usd)
 
 
 def counted_usd(usage: Usage) -> float | None:
@@ -60,7 +68,8 @@ def assumed_estimates(plan: Plan) -> dict[str, Estimate]:
         login = plan.logins.get(variant.fingerprint)
         is_vendors = login is not None and login.billing != "none"
         run_usd = _run_usd(variant, suite, is_vendors)
-        estimates[name] = Estimate(run_usd, run_usd * iterations_of(variant) + judging, is_vendors)
+        runs = iterations_of(variant)
+        estimates[name] = Estimate(run_usd, run_usd * runs + judging, is_vendors, runs)
     return estimates
 
 

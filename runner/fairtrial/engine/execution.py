@@ -15,6 +15,7 @@ from fairtrial.engine.preview import preview
 from fairtrial.engine.reporter import Reporter, stage
 from fairtrial.engine.worker import Worker, open_worker
 from fairtrial.errors import FairtrialError
+from fairtrial.records.folder import save_trial
 from fairtrial.records.run import Run, StopReason
 from fairtrial.records.trial import Trial
 from fairtrial.report.write import warm_up
@@ -80,7 +81,7 @@ class _Execution:
         if prepared.shards:
             shards = prepared.shards.run
             by_shards = sum(shards.charges.values()) or shards.spent_usd or 0
-        return BudgetTracker(self._run.budget, by_shards, prepared.caps.left, prepared.estimates)
+        return BudgetTracker(self._run.budget, by_shards, prepared.caps.left, prepared.usual_costs)
 
     def _work(self, worker: Worker) -> None:
         prepared, caps = self._prepared, self._prepared.caps
@@ -123,6 +124,9 @@ class _Execution:
     def _finish(self, cut_short: StopReason | None) -> None:
         run, scheduler = self._run, self._scheduler
         run.trials = sorted(self._trials.values(), key=lambda trial: trial.key)
+        for trial in scheduler.blind_trials():
+            self._trials[trial.key].doubted = True
+            save_trial(self._out, self._trials[trial.key])
         run.bets, run.planned = list(scheduler.bets), scheduler.planned
         run.seconds += round(time.monotonic() - self._began, 3)
         if self._has_begun:

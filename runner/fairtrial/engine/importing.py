@@ -91,7 +91,7 @@ def _write_trial(imported: Imported, folder: Path, task: Task | None) -> None:
     if task:
         config.guidance = task.guidance
     write_record(folder / names.CONFIG, config)
-    imported.trial = Trial.model_validate(SECRETS.json(imported.trial.model_dump()))
+    imported.trial = SECRETS.record(imported.trial)
     write_record(folder / names.RESULT, imported.trial)
 
 

@@ -44,13 +44,12 @@ def join(folders: Sequence[Path]) -> Joined:
     lead = next((run for run in runs if run.kind == "comparison"), runs[0])
     trials, sources = _distinct_trials(sorted(parts.values(), key=lambda part: part[0] is not lead))
     shards = {run.shard[0] for run in runs if run.shard}
-    total = next((run.shard[1] for run in runs if run.shard), 0)
     doubles = sum(len(run.trials) for run in runs) - len(trials)
     first_stopped = min(runs, key=lambda run: (not run.was_cut_short, not run.stopped))
     merged = lead.model_copy(
         update={
             "shard": None,
-            "missing_shards": [*lead.missing_shards, *sorted({*range(1, total + 1)} - shards)],
+            "missing_shards": _missing_shards(runs),
             "started": min(run.started for run in runs),
             "seconds": (max if shards else sum)(run.seconds for run in runs),
             "planned": sum(run.planned for run in runs) - doubles,
@@ -67,6 +66,15 @@ def join(folders: Sequence[Path]) -> Joined:
         }
     )
     return Joined(merged, sources, bool(shards))
+
+
+def _missing_shards(runs: Sequence[Run]) -> list[int]:
+    """Return the shards that are neither among the runs, nor in one that was merged before."""
+    given = [run.shard for run in runs if run.shard]
+    wanted = {number for run in runs for number in run.missing_shards}
+    if given and not wanted:
+        wanted = set(range(1, given[0][1] + 1))
+    return sorted(wanted - {number for number, _ in given})
 
 
 def _joint_plan(runs: Sequence[Run], lead: Run) -> RunPlan | None:

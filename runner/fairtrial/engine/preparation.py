@@ -21,6 +21,7 @@ from fairtrial.engine.resuming import notice_moved_images, start_from
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import first_few
 from fairtrial.history.history import History
+from fairtrial.history.ledger import holds_any
 from fairtrial.history.store import FolderStore, Store
 from fairtrial.history.summary import summarise
 from fairtrial.records.folder import REPORT, load_run
@@ -30,7 +31,7 @@ from fairtrial.records.trial import Trial
 from fairtrial.remedies import Front, Notice
 from fairtrial.trials.sandboxes import MOST_JOBS
 from fairtrial.verdict.design import Cell, Design, default_trials
-from fairtrial.verdict.forecast import Forecast, forecast_for
+from fairtrial.verdict.forecast import Forecast, forecast_for, usual_usd
 from fairtrial.verdict.saved import stored_plan
 from fairtrial.verdict.scheduler import Scheduler
 
@@ -79,6 +80,8 @@ class Prepared:
     shards: Joined | None = None
     resumed: bool = False
     """Whether it continues a run that lies in the output folder."""
+    merged_before: bool = False
+    """Whether the ledger holds the shards' trials, so that this is a rerun of their merge."""
 
     @property
     def suite(self) -> Suite:
@@ -113,6 +116,12 @@ class Prepared:
         return assumed_estimates(self.plan)
 
     @cached_property
+    def usual_costs(self) -> dict[str, Estimate]:
+        """The estimates, with what earlier trials have cost in place of the assumptions."""
+        measured = usual_usd(self.scheduler().evidence)
+        return {name: each.scaled_to(measured.get(name)) for name, each in self.estimates.items()}
+
+    @cached_property
     def forecast(self) -> Forecast:
         assumed = {name: estimate.trial_usd for name, estimate in self.estimates.items()}
         return forecast_for(self.scheduler().evidence, assumed)
@@ -122,7 +131,7 @@ class Prepared:
     ) -> Scheduler:
         """Return a new scheduler. `judged` takes the place of the trials in `unjudged`."""
         fresh = {trial.key: trial for trial in self.unjudged}
-        if self.shards:
+        if self.shards and not self.merged_before:
             ran = (t for t in self.run.trials if t.status == "scored" and not t.reused)
             fresh |= {trial.key: trial for trial in ran}
         fresh |= {trial.key: trial for trial in judged or ()}
@@ -165,7 +174,10 @@ def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
         untested=plan.untested,
     )
     run.plan = stored_plan(design)
-    return Prepared(options, environ, plan, run, design, history, outdated, shards, bool(resumed))
+    prepared = Prepared(options, environ, plan, run, design, history, outdated, shards)
+    prepared.resumed = bool(resumed)
+    prepared.merged_before = shards is not None and holds_any(ledger, shards.run.trials)
+    return prepared
 
 
 def _request(options: Options) -> Request:

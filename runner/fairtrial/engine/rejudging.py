@@ -182,7 +182,8 @@ def _shortfall(added: list[Judgement], wanted: int, stopped: str | None) -> Fair
     if scored and not stopped:
         return None
     kind = CredentialError if any(each.cause == "credential" for each in added) else ServiceError
+    why = stopped or added[0].error_for("cli")
     return kind(
-        f"The judge scored {scored} of {counted(wanted, 'trial')}. {stopped or added[0].error}",
+        f"The judge scored {scored} of {counted(wanted, 'trial')}. {why}",
         "Earlier judgements are kept.",
     )

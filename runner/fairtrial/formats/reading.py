@@ -11,10 +11,11 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fairtrial.errors import ConfigError
+from fairtrial.files import INSTALLED_FOLDERS
 from fairtrial.guards.limits import FILE_BYTES, MB
 from fairtrial.records.folder import R, parse_record
 
-NOT_SEARCHED = frozenset([".git", "node_modules", ".venv", "__pycache__"])
+NOT_SEARCHED = frozenset([".git", *INSTALLED_FOLDERS])
 
 # Far above any real figure, and low enough to be added up, priced and added to a date.
 Count = Annotated[int, Field(ge=0, le=10**12)]

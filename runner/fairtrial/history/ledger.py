@@ -1,6 +1,6 @@
 """What a ledger keeps of a trial, and how two writers' ledgers become one."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import count
 
 from fairtrial.records.base import Arm, Record
@@ -18,7 +18,7 @@ KEPT = {
     *("fingerprint", "bet", "dir", "agent", "agent_version", "provider", "model", "effort"),
     *("billing", "started", "seconds", "total_seconds", "exit_status", "retries", "retry_usage"),
     *("iterations", "activity", "failure_modes", "expectations", "capped"),
-    *("figures", "replaces", "images"),
+    *("figures", "replaces", "doubted", "images", "changed_files"),
 }
 """Named one by one, so that a new field of free text stays out until it is added here."""
 
@@ -62,6 +62,12 @@ def merged(stored: Ledger, ours: Ledger) -> Ledger:
     )
 
 
+def holds_any(ledger: Ledger, trials: Iterable[Trial]) -> bool:
+    """Return whether a ledger already has one of these trials, apart from those taken from it."""
+    held = set(map(_trial_identity, ledger.trials))
+    return any(_trial_identity(trial) in held for trial in trials if not trial.reused)
+
+
 def encoded(record: Record) -> bytes:
     """Return a file of the history as it is stored."""
     return record.model_dump_json(exclude_none=True).encode() + b"\n"
@@ -97,6 +103,7 @@ class _Book:
         series = _series(trial)
         known = self._seen.setdefault(_trial_identity(trial), trial)
         if known is not trial:
+            known.doubted = trial.doubted
             if known.score is None:
                 known.score, known.judgements = trial.score, trial.judgements
             return

@@ -45,8 +45,3 @@ class AgentBackend:
         if mentions := _MENTIONS.get(self.settings.agent):
             prompt = mentions.sub("\N{WORD JOINER}", prompt)
         return Response(room(replace(self.settings, reply_schema=schema), prompt))
-
-
-# Released names.
-Room = RunInSandbox
-IN_A_ROOM = IN_A_SANDBOX

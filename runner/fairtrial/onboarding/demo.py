@@ -16,6 +16,7 @@ _AGENT = """\
 # A scripted stand-in for a coding agent. It follows a rule only if CLAUDE.md states it.
 edit() { sed "$1" "$2" >edited && mv edited "$2"; }
 
+echo '{"usage": {"cost_usd": 0}}' >"$FAIRTRIAL_REPORT"
 case $(cat) in
 *typo*)
   edit 's/Helo/Hello/' greet.sh

@@ -4,7 +4,6 @@ import json
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from fairtrial.agents import registry
 from fairtrial.config.hidden import Hidden
@@ -157,22 +156,3 @@ def secret_advice(agent: str) -> str:
             f"To pay by API, store {key.variable} and pass it as the input `{key.action_input}`."
         )
     return "\n".join(lines)
-
-
-# Released names.
-
-
-class Secret(NamedTuple):
-    name: str
-    api_key: str
-    login: str
-    file: str | None = None
-
-
-SECRETS = {
-    name: Secret(login.variable, key.variable, login.source, login.file)
-    for name, agent in registry.CLIS.items()
-    for login in agent.secrets
-    for key in [each for each in agent.secrets if not each.subscription][:1]
-    if login.subscription
-}

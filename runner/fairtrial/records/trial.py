@@ -61,6 +61,8 @@ class Trial(Record):
     """The number of the one bet that this trial is part of."""
     replaces: list[int] = Field(default_factory=list)
     """Earlier attempts in this arm that showed nothing, and that this one was run in place of."""
+    doubted: bool = False
+    """It kept a run from a verdict, and counts for none until another is run in its place."""
     images: dict[str, str] = Field(default_factory=dict)
     """The id that each image named by its task had."""
     agent: str = ""
@@ -75,6 +77,7 @@ class Trial(Record):
     """The agent's own time."""
     total_seconds: float | None = None
     exit_status: int | None = None
+    changed_files: int | None = None
     retries: int = 0
     retry_usage: Usage | None = None
     """What the abandoned tries used."""
@@ -119,13 +122,19 @@ class Trial(Record):
 
     @property
     def broke_down(self) -> bool:
-        """Whether the agent timed out or exited with an error, and earned no reward."""
+        """Whether the agent timed out or exited with an error, with no work that passed."""
         ended_badly = self.timed_out or bool(self.exit_status and not self.capped)
-        return ended_badly and not self.reward
+        return ended_badly and (not self.reward or self.changed_files == 0)
+
+    @property
+    def crashed(self) -> bool:
+        """Whether the agent broke down before its time was up."""
+        return self.broke_down and not self.timed_out
 
     def add_judgement(self, judgement: Judgement) -> None:
         self.judgements.append(judgement)
-        self.score = self.score if judgement.score is None else judgement.score
+        if judgement.score is not None:
+            self.score, self.doubted = judgement.score, False
 
 
 class TrialConfig(Record):

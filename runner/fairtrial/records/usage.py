@@ -27,6 +27,8 @@ class Usage(Record):
     """What the same tokens would cost with no prompt cache, where their prices are known."""
     priced_by: str | None = None
     """Where the cost comes from: a price table with its date, an override, or the agent."""
+    priced_as_of: str | None = None
+    """The date of the prices, where it is known."""
     cache_write_1h: int | None = None
     """The part of `cache_write` that is kept for an hour, which costs more."""
     service_tier: str | None = None
@@ -51,5 +53,6 @@ class Usage(Record):
             cost_usd=None if unpriced else known_sum(part.cost_usd for part in parts),
             uncached_usd=None if None in uncached else known_sum(uncached),
             priced_by=next((part.priced_by for part in parts if part.priced_by), None),
+            priced_as_of=next((part.priced_as_of for part in parts if part.priced_as_of), None),
             cache_write_1h=known_sum(part.cache_write_1h for part in parts),
         )

@@ -97,7 +97,9 @@ class Untested(Record):
     what: str
     why: str
     """As a sentence."""
-    reason: Literal["base-fails", "no-figures", "no-gate", "no-task", "not-loaded"] = "no-task"
+    reason: Literal["base-fails", "crashed", "no-figures", "no-gate", "no-task", "not-loaded"] = (
+        "no-task"
+    )
     variant: str = ""
 
 

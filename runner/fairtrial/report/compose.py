@@ -16,7 +16,7 @@ def results_of(run: Run) -> Results:
     """Secrets go first, since escaping or shortening would hide them from the redactor."""
     text = run.model_dump_json()
     if SECRETS.text(text) != text:
-        run = Run.model_validate(SECRETS.json(run.model_dump()))
+        run = SECRETS.record(run)
     return Results(run)
 
 

@@ -61,13 +61,17 @@ class Spread:
         return abs(self.mean - other.mean) > margin + 1e-9
 
     @property
+    def shows_deviation(self) -> bool:
+        return len(self) > 1 and not self.binary and self.deviation > 0.005
+
+    @property
     def brief(self) -> str:
         """For where room is short. One trial still says that it is one."""
         if len(self) < 2:
             return str(self)
         if self.binary:
             return f"{sum(self.values):.0f}/{len(self)}"
-        return f"{self.mean:.2f}" + (f" ±{self.deviation:.2f}" if self.deviation > 0.005 else "")
+        return f"{self.mean:.2f}" + (f" ±{self.deviation:.2f}" if self.shows_deviation else "")
 
     def __str__(self) -> str:
         if len(self) < 2:

@@ -14,6 +14,9 @@ from fairtrial.files import Bundle, File, Files
 class BuildError(ServiceError):
     """An image, its setup or a tool could not be made. Trying again would not help."""
 
+    output = ""
+    """The end of what the step that failed printed."""
+
 
 @dataclass(frozen=True)
 class ImageSpec:

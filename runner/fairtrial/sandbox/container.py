@@ -16,7 +16,7 @@ from fairtrial.sandbox.base import BoxSpec, Command, Exit, Network, Tool
 from fairtrial.sandbox.container_files import ContainerFiles
 from fairtrial.sandbox.engine import Engine, engine_errors
 from fairtrial.sandbox.execution import Execution, execute
-from fairtrial.sandbox.images import Facts
+from fairtrial.sandbox.images import ImageInfo
 from fairtrial.sandbox.networks import Wiring
 from fairtrial.sandbox.tools import tool_path
 from fairtrial.sandbox.users import is_root
@@ -30,7 +30,7 @@ class Made:
     """Containers that have been created, and are started when first needed."""
 
     container: str
-    image: Facts
+    image: ImageInfo
     start: Callable[[], None]
     services: Mapping[str, str] = field(default_factory=dict)
     """The containers of side services, by name."""

@@ -99,7 +99,7 @@ class Engine:
             self.programs.build(what, [self.program(), *words], seconds, env, stdin=stdin)
         except BuildError as error:
             # If the engine is at fault, it is worth another try.
-            if "no space left on device" in error.cause.lower():
+            if "no space left on device" in error.output.lower():
                 raise ServiceError(error.cause, "Free some of the engine's disk.") from error
             with engine_errors(f"make {what}"):
                 self.api.ping()

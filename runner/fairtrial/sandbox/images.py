@@ -228,7 +228,3 @@ def _workspace_entries(workdir: str, files: Iterable[tuple[str, File]]) -> Itera
         if not is_contained(path):
             raise BuildError(f"The workspace's path {path!r} leads out of it.", "Remove it.")
         yield Entry(posixpath.join(folder, path), file)
-
-
-# Released names.
-Facts = ImageInfo

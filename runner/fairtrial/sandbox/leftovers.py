@@ -94,7 +94,3 @@ def _remove(resources: list[DockerResource], deadline: float) -> None:
 def _at_once(resources: Iterable[DockerResource], deadline: float) -> None:
     for thread in [in_background(resource.remove) for resource in resources]:
         thread.join(max(0, deadline - time.monotonic()))
-
-
-# Released names.
-Thing = DockerResource

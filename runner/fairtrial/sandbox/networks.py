@@ -216,7 +216,3 @@ class Wiring:
 
 def _is_filtered(network: Network) -> bool:
     return bool(network.allowed) and network.name != "none"
-
-
-# Released names.
-Cell = InternalNetwork

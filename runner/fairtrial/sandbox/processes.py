@@ -17,7 +17,7 @@ from typing import IO
 from fairtrial.errors import ServiceError
 from fairtrial.guards.capture import Capture
 from fairtrial.guards.limits import KB
-from fairtrial.guards.text import printable
+from fairtrial.guards.text import last_lines, printable
 from fairtrial.sandbox.base import BuildError, Command, Exit
 
 POLL_SECONDS = 0.02
@@ -81,8 +81,10 @@ class Processes:
         ended = self.run(command, folder, stdin)
         if ended.timed_out or ended.status:
             how = f"took over {seconds:g} s" if ended.timed_out else "failed"
-            tail = "\n".join(printable(log.text()).strip().splitlines()[-LOG_LINES:])
-            raise BuildError(f"Making {what} {how}:\n{tail}")
+            tail = "\n".join(last_lines(printable(log.text()), LOG_LINES, 2 * KB))
+            error = BuildError(f"Making {what} {how}:\n{tail}")
+            error.output = tail
+            raise error
 
     def stop(self) -> None:
         for process in list(self._leaders):

@@ -132,7 +132,3 @@ def _skills_in(box: Box, folder: str) -> dict[str, Files]:
         if rest and file:
             skills.setdefault(name, {})[rest] = file
     return {name: files for name, files in skills.items() if "SKILL.md" in files}
-
-
-# Released names.
-Attempt = Try

@@ -67,6 +67,7 @@ def fill_in(trial: Trial, task: Task, result: TryResult) -> None:
         )
         return
     trial.failure_modes = failure_modes(trace, work.timed_out, result.changed)
+    trial.changed_files = len(result.changed)
     trial.rewards = result.rewards
     trial.reward, trial.expectations = reward_of(task, result, work.unredacted)
 

@@ -19,7 +19,7 @@ from fairtrial.records.failure import Failure
 from fairtrial.records.trial import Trial, deciding_reward
 from fairtrial.records.usage import Usage
 from fairtrial.sandbox.base import BuildError, Sandbox
-from fairtrial.trials.attempt import Attempt
+from fairtrial.trials.attempt import Try
 from fairtrial.trials.boxes import Resources, failure_of
 from fairtrial.trials.recording import blank_trial, fill_in, write_trial
 from fairtrial.trials.strategies import Meter
@@ -108,7 +108,7 @@ class TrialRunner:
         return trial
 
     def _try(self, task: Task, variant: Variant, meter: Meter | None = None) -> TryResult:
-        attempt = Attempt(self.resources, task, variant, meter)
+        attempt = Try(self.resources, task, variant, meter)
         result = attempt.result
         with self._watched(variant) as stop:
             try:

@@ -29,8 +29,17 @@ class BlindSpot:
 
 
 def gaps(evidence: Evidence) -> list[Gap]:
-    """Return each arm of a cell that should have a score and has none."""
-    return [gap for tally in evidence.tallies.values() for gap in _gaps(tally)]
+    """Return each arm of a cell that should have a score and has none, or only one in doubt."""
+    blind = {spot.untested.variant for spot in blind_spots(evidence) if spot.trials}
+    found = []
+    for tally in evidence.tallies.values():
+        found += _gaps(tally)
+        found += [
+            Gap(task=tally.cell.task, variant=tally.cell.variant, arm=arm)
+            for arm in ARMS
+            if tally.has_score(arm) and tally.is_in_doubt(arm) and tally.cell.variant not in blind
+        ]
+    return found
 
 
 def spoiled_trials(evidence: Evidence) -> list[Trial]:
@@ -61,15 +70,18 @@ def blind_spots(evidence: Evidence) -> Iterator[BlindSpot]:
     if design.kind != "comparison":
         return
     yield from map(BlindSpot, design.untested)
+    suspects = evidence.suspicions["drop"].suspects
+    suspected = {each.tally.cell.variant for each in suspects if not each.tally.trials("base")}
     for variant, tallies in _by_variant(evidence).items():
         yield from _not_loaded(design, variant, tallies)
         paired = [tally for tally in tallies if tally.cell.paired]
         if paired and not any(tally.metrics for tally in paired):
             why = f"No task has what `gate.metrics` names: {', '.join(design.gate.metrics)}."
             yield BlindSpot(Untested(what=variant, why=why, reason="no-gate", variant=variant))
-        elif paired and _base_fails_throughout(paired):
+        elif paired and variant not in suspected and _base_fails_throughout(paired):
             yield _base_fails(variant, paired)
         else:
+            yield from _crashes(variant, paired)
             yield from _without_figures(variant, paired)
 
 
@@ -109,13 +121,15 @@ def _base_fails_throughout(tallies: list[Tally]) -> bool:
 def _could_show_a_drop(tally: Tally, metric: Metric) -> bool:
     """Return whether the base does well enough in a metric, or its figure is only unknown.
 
-    The score or the cost of an agent that broke down says nothing of its work.
+    The score or the cost of an agent that broke down says nothing of its work. History vouches
+    for the base only where the head does well too, since the world may have changed.
     """
     spec = metric_named(metric)
     measured = [trial for trial in tally.trials("base") if spec.of(trial) is not None]
     if not measured:
         unknown = bool(tally.trials("base")) and not all(t.broke_down for t in tally.trials("base"))
-        return unknown or tally.can_worsen(metric, tally.recalled(metric))
+        head = [spec.of(t) or 0 for t in tally.trials("head") if not t.broke_down]
+        return unknown or all(tally.can_worsen(metric, v) for v in (tally.recalled(metric), head))
     return tally.can_worsen(metric, [spec.of(t) or 0 for t in measured if not t.broke_down])
 
 
@@ -127,10 +141,31 @@ def _base_fails(variant: str, tallies: list[Tally]) -> BlindSpot:
     return BlindSpot(Untested(what=variant, why=why, reason="base-fails", variant=variant), trials)
 
 
+def _crashes(variant: str, tallies: list[Tally]) -> Iterator[BlindSpot]:
+    """Yield a variant whose agent crashed on over a fifth of the tasks, unseen by their checks."""
+    crashed = list(filter(_crashed_unseen, tallies))
+    if len(crashed) > MOST_ERRORS * len(tallies):
+        tasks = first_few(sorted(tally.cell.task for tally in crashed))
+        why = f"The agent crashed on {tasks}, so no drop could show there."
+        trials = [trial for tally in crashed for arm in ARMS for trial in tally.trials(arm)]
+        untested = Untested(what=variant, why=why, reason="crashed", variant=variant)
+        yield BlindSpot(untested, [trial for trial in trials if trial.crashed])
+
+
+def _crashed_unseen(tally: Tally) -> bool:
+    """Return whether the head always crashed, and the base did too or the check passed anyway."""
+    base, head = tally.trials("base"), tally.trials("head")
+    if not (head and all(trial.crashed for trial in head)):
+        return False
+    return any(trial.reward for trial in head) or (bool(base) and all(t.crashed for t in base))
+
+
 def _without_figures(variant: str, tallies: list[Tally]) -> Iterator[BlindSpot]:
     """Yield each gated metric that an arm of some task has no figure for, though it was scored."""
     lacking: dict[Metric, list[Trial]] = defaultdict(list)
     for tally in tallies:
+        if (base := tally.trials("base")) and all(trial.broke_down for trial in base):
+            continue
         for metric in tally.metrics:
             for arm in ARMS:
                 if tally.has_score(arm) and not tally.figures(metric, arm):

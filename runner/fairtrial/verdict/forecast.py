@@ -1,5 +1,6 @@
 """What a run will probably take, and what it can take at most."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from math import ceil, log
@@ -68,7 +69,7 @@ def forecast_for(evidence: Evidence, assumed_usd: Mapping[str, float]) -> Foreca
         )
 
     seconds = totals(lambda tally: _typical(tally, lambda t: t.seconds, lambda r: r.seconds))
-    costs = {tally: _typical(tally, lambda t: t.spent_usd, lambda r: r.spent_usd) for tally in owed}
+    costs = {tally: _typical_usd(tally) for tally in owed}
     is_assumed = bool(assumed_usd) and all(cost is None for cost in costs.values())
     if is_assumed:
         costs = {tally: assumed_usd.get(tally.cell.variant) for tally in owed}
@@ -87,6 +88,19 @@ def forecast_for(evidence: Evidence, assumed_usd: Mapping[str, float]) -> Foreca
         screening_usd=screen * mean(known) if known else None,
         usd_is_assumed=is_assumed,
     )
+
+
+def usual_usd(evidence: Evidence) -> dict[str, float]:
+    """Return what a trial has cost on average, for each variant of which that is known."""
+    costs = defaultdict(list)
+    for tally in evidence.tallies.values():
+        if (usd := _typical_usd(tally)) is not None:
+            costs[tally.cell.variant].append(usd)
+    return {variant: mean(each) for variant, each in costs.items()}
+
+
+def _typical_usd(tally: Tally) -> float | None:
+    return _typical(tally, lambda trial: trial.spent_usd, lambda result: result.spent_usd)
 
 
 def _owed(evidence: Evidence) -> dict[Tally, int]:

@@ -12,6 +12,8 @@ from fairtrial.verdict.tally import Tally
 
 PAIR_RATIO = 8
 """Below this likelihood ratio, one more head trial may clear a task whose base is known."""
+MOST_HEADS_ALONE = 4
+"""A suspect that this many have not cleared needs pairs, which alone are evidence."""
 RIVAL = 0.3
 """The share of the best suspect's promise that another needs to get a turn."""
 MOST_RIVALS = 8
@@ -45,7 +47,9 @@ def cache_to_rule_out(evidence: Evidence) -> Tally | None:
 def head_alone_will_do(question: Question) -> bool:
     """Return whether one head trial may clear a suspect, which takes a base known from history."""
     tally = question.tally
-    return tally.base_is_recalled and question.ratio < PAIR_RATIO and not tally.trials("base")
+    if tally.trials("base") or len(tally.trials("head")) >= MOST_HEADS_ALONE:
+        return False
+    return tally.base_is_recalled and question.ratio < PAIR_RATIO
 
 
 def likeliest(evidence: Evidence, tally: Tally) -> tuple[Direction, Question] | None:

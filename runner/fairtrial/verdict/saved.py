@@ -128,7 +128,7 @@ def _cells_of_trials(run: Run, groups: dict[tuple[str, str], list[Trial]]) -> li
 
 def _on_one_scale(trials: list[Trial]) -> list[Trial]:
     """Return a cell's trials without the scores that do not count."""
-    usual = usual_judge(trials)
+    usual = usual_judge(trial for trial in trials if not trial.reused) or usual_judge(trials)
     return [
         trial
         if judge_key(trial) in (None, usual)

@@ -16,6 +16,7 @@ from fairtrial.verdict.suspicion import Question
 from fairtrial.verdict.tally import Tally
 
 Group = tuple[list[TrialRequest], Bet | None]
+_OF_THE_WHOLE_SUITE = ("base-fails", "crashed")
 
 
 class Scheduler:
@@ -94,20 +95,28 @@ class Scheduler:
     def conclude(self) -> Conclusion:
         return conclusion(self.evidence)
 
+    def blind_trials(self) -> list[Trial]:
+        """Return the trials that leave the change untested, and that a rerun must repeat."""
+        found = self.conclude()
+        if found.verdict == "regressed":
+            return []
+        spots = [s for s in coverage.blind_spots(self.evidence) if s.untested in found.untested]
+        if self.evidence.design.screen_only:  # A shard's tasks say little of the whole suite.
+            spots = [spot for spot in spots if spot.untested.reason not in _OF_THE_WHOLE_SUITE]
+        return [trial for spot in spots for trial in spot.trials]
+
     def _doubt_earlier_trials(self) -> None:
         """Mark for repeating what kept an earlier run from a verdict.
 
         Their bets stay settled as they were, so trying again cannot raise the false-alarm rate.
         """
-        evidence = self.evidence
-        if not any(tally.inherited for tally in evidence.tallies.values()):
+        if not any(tally.inherited for tally in self.evidence.tallies.values()):
             return
-        found = conclusion(evidence)
-        if found.verdict == "regressed":
+        if conclusion(self.evidence).verdict == "regressed":
+            for tally in self.evidence.tallies.values():
+                tally.doubted.clear()
             return
-        spots = [spot for spot in coverage.blind_spots(evidence) if spot.untested in found.untested]
-        doubted = [*coverage.spoiled_trials(evidence), *(t for spot in spots for t in spot.trials)]
-        for trial in doubted:
+        for trial in [*coverage.spoiled_trials(self.evidence), *self.blind_trials()]:
             tally = self._tally(trial)
             tally.doubted |= {(trial.arm, trial.attempt)} & tally.inherited
 

@@ -50,7 +50,7 @@ class Tally:
         slot = trial.arm, trial.attempt
         self.ended[slot] = trial
         self.under_way.discard(slot)
-        self.doubted.discard(slot)
+        (self.doubted.add if trial.doubted else self.doubted.discard)(slot)
         (self.inherited.add if inherited else self.inherited.discard)(slot)
         self._replaced.update((trial.arm, attempt) for attempt in trial.replaces)
         self.judge = judge_key(trial) or self.judge
@@ -75,6 +75,8 @@ class Tally:
         """Return whether an arm's figure may be high only because it warmed the prompt cache."""
         if not self._depends_on_cache(metric) or self._is_repeated(metric):
             return False
+        if len({slot in self.inherited for slot in self.ended}) > 1:
+            return True  # The arms ran at different times, so either may have found it cold.
         starts = [(trial.started, trial.arm) for trial in self.ended.values() if trial.started]
         return bool(starts) and min(starts)[1] == arm
 
@@ -111,10 +113,17 @@ class Tally:
     def has_score(self, arm: Arm) -> bool:
         return any(self.is_scored(trial) for trial in self.trials(arm))
 
+    def is_in_doubt(self, arm: Arm) -> bool:
+        """Return whether all of an arm's trials still wait to be run again."""
+        trials = self.trials(arm)
+        return bool(trials) and all((arm, trial.attempt) in self.doubted for trial in trials)
+
     @property
     def base_is_recalled(self) -> bool:
         """Whether history stands in for the base's screening."""
         if not (self.trusts_history and self._guides and self.metrics):
+            return False
+        if any(trial.crashed for trial in self.trials("head")):
             return False
         return all(
             len(self.recalled(metric)) >= self._attempts and not self._may_be_an_outage(metric)

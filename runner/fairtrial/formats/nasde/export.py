@@ -1,7 +1,6 @@
 """Writes a run in the flat layout of `nasde results-export`."""
 
 import json
-import re
 from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
@@ -20,7 +19,6 @@ from fairtrial.records.usage import Usage, known_sum
 
 Json = dict[str, Any]
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _COPIED = {
     **{name: name for name in (names.PATCH, names.TRAJECTORY, names.PROMPT, names.ANSWER)},
     names.CHECK: result_files.VERIFIER_OUTPUT,
@@ -52,7 +50,7 @@ def _economics(run: Run, trial: Trial) -> Economics:
         reasoning_effort=trial.effort or "",
         token_usage=_tokens(trial.usage),
         cost_usd=trial.usage.cost_usd,
-        pricing_as_of=next(iter(_DATE.findall(trial.usage.priced_by or "")), None),
+        pricing_as_of=trial.usage.priced_as_of,
     )
 
 

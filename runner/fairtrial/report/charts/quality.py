@@ -142,7 +142,3 @@ def _warnings(chart: QualityChart, shapes: Shapes) -> list[str]:
     if any(len(point.quality) == 1 for point in chart.points):
         warnings.append("Preliminary: some points rest on one trial (n=1).")
     return warnings
-
-
-# Released names.
-Ticks = list[tuple[float, str]]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from fairtrial.guards.text import both_ends, counted, one_line
 from fairtrial.records.run import Run
@@ -27,9 +28,9 @@ def problems(run: Run) -> Section:
         missing = ", ".join(map(str, run.missing_shards))
         items.append([Strong(f"Missing shards: {missing}."), " Run them, then merge again."])
     items += [*_errors(trials, run.front), *_gaps(run)]
-    for error, group in _grouped(trials, _judge_error).items():
+    for error, group in _grouped(trials, partial(_judge_error, run.front)).items():
         count = counted(len(group), "trial")
-        items.append([Strong(f"The judge gave no score to {count}."), " ", one_line(error)])
+        items.append([Strong(f"The judge gave no score to {count}."), " ", one_line(error, 500)])
     blocks: list[Block] = [Bullets(items, limit=8, warning=True)] if items else []
     return Section("problems", [*blocks, *untested.evidence(run)])
 
@@ -84,9 +85,11 @@ def _gaps(run: Run) -> list[Text]:
     ]
 
 
-def _judge_error(trial: Trial) -> list[str]:
+def _judge_error(front: Front, trial: Trial) -> list[str]:
     judgement = trial.judgement
-    return [judgement.error] if judgement and judgement.error and judgement.score is None else []
+    if judgement and judgement.error and judgement.score is None:
+        return [judgement.error_for(front)]
+    return []
 
 
 def _trial_notes(trials: list[Trial]) -> list[Text]:

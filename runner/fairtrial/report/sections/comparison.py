@@ -79,7 +79,7 @@ def figure_notes(samples: list[Sample]) -> list[str]:
     notes = []
     if any(len(spread) == 1 for spread in spreads):
         notes.append("A figure from one trial (n=1) is preliminary.")
-    if any("±" in str(spread) for spread in spreads):
+    if any(spread.shows_deviation for spread in spreads):
         notes.append("± is the standard deviation between attempts.")
     return notes
 

@@ -64,12 +64,12 @@ def _agent_usage(trial: Trial) -> list[Usage]:
     return [trial.usage, trial.retry_usage] if trial.retry_usage else [trial.usage]
 
 
-def _amount(usages: list[Usage]) -> str:
-    """Nothing if no model was used. An unpriced model is unknown, not free."""
+def _amount(usages: list[Usage], unknown: str = "cost unknown") -> str:
+    """Return the cost, or nothing if no model was used. An unpriced model is unknown, not free."""
     known = known_sum(usage.cost_usd for usage in usages)
     unpriced = sum(bool(usage.tokens) and usage.cost_usd is None for usage in usages)
     if known is None:
-        return "cost unknown" if unpriced else ""
+        return unknown if unpriced else ""
     rest = f" plus {counted(unpriced, 'unpriced run')}" if unpriced else ""
     return units.dollars(known) + rest
 
@@ -87,5 +87,5 @@ def _row(who: str, model: str, billing: str, usages: list[Usage]) -> dict[str, T
         "Model": model,
         "Billing": billing,
         **{name: "–" if n is None else units.tokens(n) for name, n in counts.items()},
-        "Cost": _amount(usages).removeprefix("cost "),
+        "Cost": _amount(usages, "unknown"),
     }

@@ -16,6 +16,7 @@ MOST_WATCHED = 12
 
 _FIXES: dict[str, str | Remedy] = {
     "base-fails": Remedy.REPAIR_THE_AGENT,
+    "crashed": Remedy.STOP_THE_CRASHES,
     "no-figures": Remedy.SUPPLY_THE_FIGURE,
     "no-gate": "Give a task a `check` or a judge, or change `gate.metrics`.",
     "no-task": "Add a task that works with these files.",
@@ -28,6 +29,8 @@ def in_brief(untested: Untested) -> Text:
     match untested.reason:
         case "base-fails":
             return [Code(untested.what), " fails every task on the base, so no drop could show"]
+        case "crashed":
+            return [Code(untested.what), " crashed on too many tasks"]
         case "no-figures":
             return f"the {untested.what} is gated, and some tasks have no figure for it"
         case "no-gate":
@@ -49,9 +52,15 @@ def items(run: Run) -> list[Text]:
 
 
 def evidence(run: Run) -> list[Block]:
-    """Show how the trials of a variant whose base fails everything came to fail."""
-    blind = {each.variant for each in run.untested if each.reason == "base-fails"}
-    failed = [t for t in standing(run.trials) if t.variant in blind and not (t.reward or t.error)]
+    """Show how the trials failed, of a variant that crashed or whose base fails everything."""
+    reasons = {(each.variant, each.reason) for each in run.untested}
+    failed = [
+        trial
+        for trial in standing(run.trials)
+        if not trial.error
+        if ((trial.variant, "crashed") in reasons and trial.crashed)
+        or ((trial.variant, "base-fails") in reasons and (trial.broke_down or not trial.reward))
+    ]
     groups: dict[tuple[str, str], list[Trial]] = defaultdict(list)
     for trial in failed:
         if not trial.reused:
