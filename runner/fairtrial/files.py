@@ -32,6 +32,11 @@ class File:
     def text(self) -> str:
         return self.data.decode("utf-8-sig", errors="replace")
 
+    @property
+    def text_as_saved(self) -> str:
+        """The text with its byte order mark, which some CLIs cannot read past."""
+        return self.data.decode(errors="replace")
+
 
 Files = Mapping[str, File]
 """Files by POSIX path."""

@@ -37,6 +37,7 @@ def hooks(command, event="PreToolUse"):
         ("lint --config=rules.toml", "app/rules.toml", False),
         ("python -m tools.guard", "app/tools/guard.py", False),
         ("sh -c 'cat notes.md; true'", "app/notes.md", False),
+        ('jq -n --arg text "Mind $(cat notes.md)"', "app/notes.md", False),
     ],
 )
 def test_a_hook_names_its_files(command, named, required):

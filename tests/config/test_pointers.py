@@ -97,6 +97,54 @@ def test_a_rule_that_moves_to_a_new_file_is_no_regression(repo):
     assert repo.run("--base", "main").report["verdict"] == "no-regression-found"
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Read all of docs/.",
+        "Obey `docs/**/*.md`.",
+        "See docs\\my_style.md",
+        "See docs/my\\_style.md",
+        "先用uv再阅读docs/my_style.md中的规则。",
+    ],
+)
+def test_the_head_gets_the_file_that_a_rule_moved_to_however_it_is_named(repo, words):
+    repo.commit({"fairtrial.yml": config(), "CLAUDE.md": "tabs", "docs/old.md": ""})
+    loaded = after(repo, {"CLAUDE.md": words, "docs/my_style.md": "tabs", "docs/conf.py": ""})
+    assert set(workspace(loaded, "head")) == {"CLAUDE.md", "docs/my_style.md", "docs/old.md"}
+    assert "do not exist" not in notes(loaded)
+
+
+def test_a_new_page_in_a_named_folder_starts_no_run(repo):
+    repo.commit({"fairtrial.yml": config(), "CLAUDE.md": "Pages go in docs/.", "docs/old.md": ""})
+    assert not is_compared(after(repo, {"docs/new.md": ""}))
+
+
+def test_what_a_hooks_script_starts_or_shows_is_compared_but_not_the_product(repo):
+    script = """python3 -u "$CLAUDE_PROJECT_DIR/guard/check.py"
+        if ./ci/lint.sh; then exec node tools/scan.js; fi
+        echo "Mind $(cat docs/context.md docs/README.md)"; cat docs/README.md
+        python src/app.py; echo Run scripts/other.sh
+    """
+    helpers = ["guard/check.py", "ci/lint.sh", "tools/scan.js", "docs/context.md"]
+    files = dict.fromkeys([*helpers, "docs/README.md", "src/app.py", "scripts/other.sh"], "")
+    settings = {".claude/settings.json": hook("sh guard/run.sh"), "guard/run.sh": script}
+    repo.commit({"fairtrial.yml": config(), **settings, **files})
+    assert compared(repo, *files) == helpers
+
+
+@pytest.mark.parametrize(
+    ("agent", "path", "loads"),
+    [
+        ("claude", ".claude/settings.json", True),
+        ("codex", ".codex/hooks.json", False),
+        ("gemini", ".gemini/settings.json", False),
+    ],
+)
+def test_the_plan_names_a_byte_order_mark_only_where_the_cli_fails_on_it(repo, agent, path, loads):
+    repo.commit({"fairtrial.yml": config(variant={"agent": agent}), path: "\ufeff{}\r\n"})
+    assert ("byte order mark" not in notes(suite(repo))) == loads
+
+
 def test_named_source_is_brought_if_new_and_left_as_it_was_if_not(repo):
     text = "See README.md, CHANGELOG.md, src/app.py:12, src/planned.py and src/."
     files = dict.fromkeys(["README.md", "CHANGELOG.md", "src/app.py"], "base")

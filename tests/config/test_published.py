@@ -180,6 +180,8 @@ def test_a_plugin_that_the_settings_enable_is_watched(repo):
         ({".claude/skills/b/SKILL.md": "---\nname: b\n"}, "skill:b"),
         ({".claude/settings.json": '{"hooks": '}, "settings:.claude/settings.json"),
         ({".claude-plugin/plugin.json": "{"}, "settings:.claude-plugin/plugin.json"),
+        ({"skills/new/skill.md": skill("new")}, "skill:kit:new"),
+        ({"hooks/hooks.json": "\ufeff{}"}, "settings:hooks/hooks.json"),
         ({"scripts/start.sh": None}, "hook:SessionStart"),
     ],
 )

@@ -68,6 +68,21 @@ def test_a_cli_judges_a_copy_of_the_workspace_and_takes_no_orders_from_it(
     assert judgement["usage"]["cost_usd"] > 0
 
 
+def test_a_cli_judge_can_read_a_guide_and_it_is_the_same_in_both_arms(repo, network):
+    look = {"tool": ["Grep", {"pattern": "Use-", "output_mode": "content"}]}
+    script = [{"replies": [look, {"json": {**verdict(clarity=5), "summary": ""}}]}]
+    with ScriptedModel(network, script) as server:
+        judge = {"agent": "claude", "base_url": server.url, "rubric": CLARITY}
+        files = project(judge, task=IMAGE, variant={"files": ["RULES.md"]}, **in_docker(network))
+        repo.commit({**files, "RULES.md": "Use-rules: obey STYLE.md", "STYLE.md": "Use-tabs"})
+        repo.write({"STYLE.md": "Use-spaces"})
+        result = repo.run("--base", "HEAD", env=ENV)
+        seen = [re.findall(r"Use-\w+", each.text) for each in server.requests()]
+
+    assert {trial["arm"] for trial in result.trials} == {"base", "head"}
+    assert [words for words in seen if words] == [["Use-tabs"]] * len(result.trials)
+
+
 def test_rejudging_rebuilds_the_finished_workspace_for_a_cli(repo, network):
     repo.commit({**project(None, "echo new >> a.txt", IMAGE, **in_docker(network)), "a.txt": "old"})
     earlier = repo.run()

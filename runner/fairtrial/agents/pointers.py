@@ -15,12 +15,13 @@ from fairtrial.agents.shell_words import programs_in, simple_commands
 from fairtrial.guards.text import one_line
 from fairtrial.records.parts import PartKind
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?\n)?---", re.DOTALL)
+FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?\n)?---", re.DOTALL)
 _UNQUOTED = re.compile(r"^(description|argument-hint):[ \t]+([^|>\s].*)$", re.MULTILINE)
 _STRING = r'("(?:[^"\\\n]|\\.)*")'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-[^}]*)?\})")
 _GIT_TOP = re.compile(r"(\$\(|`)(git rev-parse --show-toplevel|pwd)[^)`]{0,40}[)`]")
+_SUBSTITUTION = re.compile(r"\$\(([^()]+)\)")
 _LOOKS_FIRST = re.compile(r"\|\||\btest -|\[ +[-!]|\bcommand -v\b")
 _MADE_LATER = {"node_modules", ".venv", "venv", "dist", "build", "target"}
 _BASH_WORDS = {"source", "function", "declare", "shopt", "let", "pushd", "select"}
@@ -60,7 +61,7 @@ def parse_toml(text: str) -> Fields:
 
 def front_matter(text: str) -> Fields:
     """Parse a Markdown file's front matter, with every value as text."""
-    found = _FRONT_MATTER.match(text.removeprefix("\ufeff"))
+    found = FRONT_MATTER.match(text.removeprefix("\ufeff"))
     if not found or not found[1]:
         return Fields()
     # The CLIs forgive a colon in an unquoted description.
@@ -210,6 +211,8 @@ def _file_words(command: Sequence[str]) -> list[str]:
             words += [f"{module}.py", f"{module}/__main__.py"]
         elif before in ("-c", "-lc") and word != command[0]:
             words += [each for inner in simple_commands(word) for each in inner]
+        elif inside := "\n".join(_SUBSTITUTION.findall(word)):
+            words += [each for inner in simple_commands(inside) for each in inner]
         else:
             words.append(re.sub(r"^[\w-]+=", "", word))
     return words

@@ -9,11 +9,11 @@ from functools import lru_cache
 import yaml
 
 from fairtrial.agents.base import Agent, Settings
+from fairtrial.agents.installed import MANIFEST as MANIFEST
+from fairtrial.agents.pointers import FRONT_MATTER
 from fairtrial.files import File, Files
 from fairtrial.records.parts import LoadFailure
 
-MANIFEST = "SKILL.md"
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?\n)?---", re.DOTALL)
 _ONE_LINE_FIELD = re.compile(r"([\w-]+): +(\w.*)")
 _UNQUOTED_FIELD = re.compile(r"""^([\w-]+): +(?:[^\s"'\[{|>]|\[.*\]|".*").*(?:\n[ \t]+.*)*""", re.M)
 _CLI_FOLDER = re.compile(r"\.(claude|agents|codex|gemini|pi)/skills")
@@ -91,7 +91,7 @@ def _problem(content: Files, required: Sequence[str]) -> str | None:
         return f"has no {MANIFEST}, spelled so, at its top. Add one."
     if manifest.link or not required:
         return None
-    found = _FRONT_MATTER.match(manifest.text)
+    found = FRONT_MATTER.match(manifest.text)
     if not found:
         return f"has no front matter on line 1 of {MANIFEST}. Start the file with `---`."
     filled = _filled_fields((found[1] or "").replace("\r\n", "\n"))

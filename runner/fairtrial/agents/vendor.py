@@ -49,7 +49,7 @@ class VendorAgent:
     def workspace_pointers(self, workspace: Files) -> Sequence[Pointer]:
         def read(path: str) -> str | None:
             file = workspace.get(path)
-            return None if not file or file.link else file.data.decode(errors="replace")
+            return None if not file or file.link else file.text_as_saved
 
         texts = {path: read(path) for path in self.settings_files}
         return [

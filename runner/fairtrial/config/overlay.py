@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from fairtrial.config.hidden import ancestors
 from fairtrial.config.patterns import Pattern, exactly, relative
+from fairtrial.config.setup.documents import is_document
 from fairtrial.config.setup.places import is_within
 from fairtrial.config.suite import FROM_CONFIG, Layout, Overlay, Task, Variant
 from fairtrial.config.under_test import IMPORT
@@ -43,6 +44,7 @@ def _overlay(variant: Variant, task: Task) -> Overlay:
             [path for path in removed if path not in files],
         ),
         removed=everything,
+        guides=frozenset(placing.guides - withheld - variant.placed.keys()),
     )
 
 
@@ -117,6 +119,7 @@ class _Placing:
         anywhere = (*(pattern for each in layouts for pattern in each.patterns), *layout.without)
         self.removed = set(_replaced(task.paths, task.folder, anywhere, frozenset(on_top)))
         self.files: dict[str, File] = {}
+        self.guides: set[str] = set()
 
         for path, there in dict.fromkeys(
             p for each in layouts for p in landings(each, task.folder)
@@ -130,7 +133,9 @@ class _Placing:
         self._bring_named_by_config()
         for path, there in self._written:  # The list grows as the loop runs.
             self._bring_pointed_at(path, there)
-        self.removed.update(filter(self._own.__contains__, map(self._inside, layout.gone)))
+        gone = self._own.intersection(map(self._inside, layout.gone))
+        self.guides.update(filter(is_document, gone - self.removed))
+        self.removed.update(gone)
 
     def _inside(self, path: str) -> str:
         return "" if self._folder is None else relative(path, self._folder) or ""
@@ -181,6 +186,8 @@ class _Placing:
         for target in self._layout.pointers.get(path, ()):
             own_place = self._inside(target)
             if own_place:
+                if own_place not in self._placed and target not in self._layout.run:
+                    self.guides.add(own_place)
                 self._bring(target, own_place)
             lifted = relative(target, top) if was_lifted else None
             if not lifted:

@@ -252,6 +252,8 @@ class Overlay:
     """Of the variant as this task meets it, without the files that land only elsewhere."""
     removed: frozenset[str] = frozenset()
     """The paths that `replaces` matches."""
+    guides: frozenset[str] = frozenset()
+    """The paths that are the variant's only because its instructions name them."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from fairtrial.agents.base import Login, Settings
 from fairtrial.agents.prices import Price
 from fairtrial.agents.registry import find
 from fairtrial.config.inline import DEFAULT_IMAGE
+from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Access, Environment, JudgeSetup, Task, Variant
 from fairtrial.errors import CredentialError, ServiceError
 from fairtrial.files import Bundle, File
@@ -93,7 +94,7 @@ class ReadyJudge:
             with resources.open(Environment(), image, seconds, [network], equipment) as box:
                 if origin and self.reads_workspace:
                     start = _start(resources, image, box, *origin)
-                    _restore(resources, box, start, saved, origin[0])
+                    _restore(resources, box, start, saved, *origin)
                 how = Invocation(
                     settings, equipment, scratch_home(box, None), resources.prices, self.setup.env
                 )
@@ -154,12 +155,18 @@ def _start(resources: Resources, image: Image, box: Box, task: Task, variant: Va
         return resources.workspaces.start(task, variant, own, other)
 
 
-def _restore(resources: Resources, box: Box, start: Start, saved: Path, task: Task) -> None:
-    """Apply the agent's patch, and remove the files under test, which would give the arm away."""
+def _restore(
+    resources: Resources, box: Box, start: Start, saved: Path, task: Task, variant: Variant
+) -> None:
+    """Apply the agent's patch, and remove the files under test, which would give the arm away.
+
+    A guide stays as the task has it, the same in both arms, since a rubric may refer to it.
+    """
     snapshot = start.snapshot
     for step in task.steps:
         snapshot = snapshot.overlaid(dict(step.files or ()))
     patch = (saved / folder.PATCH).read_bytes() if (saved / folder.PATCH).is_file() else b""
     edits = apply_patch(snapshot, patch, resources.workspaces.scratch)
-    kept = {path: file for path, file in edits.items() if path not in start.under_test}
-    lay(box, kept, remove=[".git", *start.under_test])
+    hidden = set(start.under_test) - overlay(variant, task).guides
+    kept = {path: file for path, file in edits.items() if path not in hidden}
+    lay(box, kept, remove=[".git", *sorted(hidden)])

@@ -1,9 +1,11 @@
 """Finds the parts of a set-up that did not reach the agent, beyond what its CLI says."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import posixpath
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from fairtrial.agents.base import Pointer
 from fairtrial.agents.installed import Installed
+from fairtrial.config.hidden import ancestors
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.trace import Trace
 from fairtrial.sandbox.base import Box, Command
@@ -30,6 +32,19 @@ def first_of_each(failures: Iterable[LoadFailure]) -> list[LoadFailure]:
     for failure in failures:
         first.setdefault(failure.key, failure)
     return list(first.values())
+
+
+def named_as_in_plan(
+    failures: Iterable[LoadFailure], folder: str | None, under_test: Collection[str]
+) -> list[LoadFailure]:
+    """Name each settings file by its path in the repository, and not in the workspace `folder`."""
+    named = []
+    for failure in failures:
+        tops = ancestors(folder) if folder and failure.kind == "settings" else []
+        paths = (posixpath.join(top, failure.name) for top in reversed(tops))
+        name = next((path for path in paths if path in under_test), failure.name)
+        named.append(failure.model_copy(update={"name": name}))
+    return named
 
 
 def not_loaded(

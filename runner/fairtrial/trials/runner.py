@@ -21,6 +21,7 @@ from fairtrial.records.usage import Usage
 from fairtrial.sandbox.base import BuildError, Sandbox
 from fairtrial.trials.attempt import Try
 from fairtrial.trials.boxes import Resources, failure_of
+from fairtrial.trials.load_failures import named_as_in_plan
 from fairtrial.trials.recording import blank_trial, fill_in, write_trial
 from fairtrial.trials.strategies import Meter
 from fairtrial.trials.try_result import TryResult
@@ -98,6 +99,7 @@ class TrialRunner:
             result = self._try(task, variant, meter)
         result.failure = result.failure or self._broken(task, variant, result)
         fill_in(trial, task, result)
+        trial.load_failures = named_as_in_plan(trial.load_failures, task.folder, variant.files)
         if trial.broke_down and result.work.outcomes:
             stderr = SECRETS.data(result.work.outcomes[-1].stderr).decode(errors="replace")
             trial.stderr_tail = "\n".join(last_lines(stderr, STDERR_LINES))

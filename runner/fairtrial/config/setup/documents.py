@@ -17,7 +17,11 @@ _GENERAL = re.compile(
 )
 _LINK = re.compile(r"\]\((?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]^\n]+\]: +(\S+)", re.MULTILINE)
 _QUOTED_WITH_SPACE = re.compile(r"`([\w./-]+ [\w./ -]{1,200}\.md)`")
-_NOT_IN_A_PATH = str.maketrans(dict.fromkeys("`'\"()[]<>,;|=!?#“”‘’—", " "))
+_WIDE_MARKS = "\u3001\u3002\u300c\u300d\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
+_NOT_IN_A_PATH = str.maketrans(dict.fromkeys("`'\"()[]<>,;|=!?#“”‘’—" + _WIDE_MARKS, " "))
+_UNSPACED = r"[\u3040-\u9fff\uac00-\ud7af]"
+"""Chinese, Japanese and Korean put no space between a path and the words around it."""
+_WORDS_AROUND = re.compile(rf"^[^/]*{_UNSPACED}(?=[A-Za-z])|(\.[a-z]+){_UNSPACED}.*")
 _PATH = re.compile(r"[\w./+@-]+")
 _VARIABLE = re.compile(r"(\$\{?\w+\}?|\{\w+\})/")
 
@@ -60,10 +64,19 @@ def mentions(text: str) -> tuple[Mention, ...]:
         found.setdefault(span, Mention(span))
     for word in sorted(set(text.translate(_NOT_IN_A_PATH).split())):
         if "/" in word or "." in word[:-1] or word.endswith("file"):
-            word = re.sub(r":\d.*", "", word.strip("*").rstrip("*.:").removeprefix("@"))
+            word = _bare(word)
             if word not in found and (mention := _mention(word, linked=False)):
                 found[word] = mention
     return tuple(found.values())
+
+
+def _bare(word: str) -> str:
+    """Return a word without its emphasis, escapes and line number, and a pattern as its folder."""
+    word = word.replace("\\_", "_").replace("\\", "/")
+    if not word.isascii():
+        word = _WORDS_AROUND.sub(r"\1", word)
+    word = word.strip("*").rstrip("*.:").removeprefix("@")
+    return re.sub(r":\d.*|(?<=/)\*.*", "", word)
 
 
 def _mention(written: str, *, linked: bool) -> Mention | None:

@@ -212,7 +212,7 @@ class Gathering:
             words = [_from_top(word) for word in (server.command or "", *server.args)]
             pointers.append(top.running("mcp", name, server.model_dump(), [words]))
         for there, file in self.placed.items():
-            pointers += self.agent.pointers(there, file.text, self.collector.text)
+            pointers += self.agent.pointers(there, file.text_as_saved, self.collector.text)
         for pointer in pointers:
             self.running.follow(pointer)
 

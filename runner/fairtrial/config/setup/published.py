@@ -25,6 +25,7 @@ from fairtrial.files import INSTALLED_FOLDERS, File
 from fairtrial.repo.trees import Tree, join
 
 _SAFE_NAME = re.compile(r"\w[\w.-]{0,99}")
+_MISCASED = re.compile(r"(\bskills/[^/]+/)(?i:skill\.md)$")
 _NOT_SEARCHED = CLI_FOLDERS.union(INSTALLED_FOLDERS)
 _MANIFEST_KEYS = ("name", "description", *PLUGIN_FOLDERS, "hooks", "mcpServers", "lspServers")
 
@@ -225,7 +226,9 @@ def published_places(library: Library, skills: Sequence[str], plugins: Sequence[
 
 def skills_among(paths: Sequence[str]) -> list[Package]:
     """Return the skills that these files make up, apart from one at the root."""
-    by_folder: dict[str, list[str]] = {folder: [] for folder in outermost_skills(paths) if folder}
+    # A manifest in the wrong case makes a skill that fails to load, and not one that is overlooked.
+    folders = outermost_skills(_MISCASED.sub(rf"\1{MANIFEST}", path) for path in paths)
+    by_folder: dict[str, list[str]] = {folder: [] for folder in folders if folder}
     for path in paths:
         folder = path
         while folder and folder not in by_folder:

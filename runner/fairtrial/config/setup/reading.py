@@ -116,13 +116,29 @@ class Reading:
             if places.tracked_file(tree, candidate):
                 return [candidate]
             if tree.holds(candidate):
-                is_new = self.base and "/" in written and not self.base.holds(candidate)
-                return self.collector.tracked(candidate) if is_new else []
+                return self._in_folder(path, candidate) if "/" in written else []
         if not inside:
             if mention.linked and posixpath.splitext(written)[1]:
                 self._break(path, mention, "lie outside the repository")
         elif self._is_missed(path, mention, inside):
             self._break(path, mention, "do not exist")
+        return []
+
+    def _in_folder(self, path: str, folder: str) -> list[str]:
+        """Return the files of a named folder that the pull request adds whole.
+
+        From an older folder, bring the new documents, to which an edit may have moved a rule.
+        """
+        collector, base = self.collector, self.base
+        tree = collector.source.tree
+        if base and not base.holds(folder):
+            return collector.tracked(folder)
+        if base and tree.differs(base, collector.targets.get(path, path)):
+            for new in tree.paths(folder):
+                if new in base.listing or not self._is_new_guide(new):
+                    continue
+                if collector.is_visible_file(new) and not places.is_within(new, self.withheld):
+                    self._note(path, new)
         return []
 
     def _is_missed(self, path: str, mention: Mention, candidates: list[str]) -> bool:

@@ -42,7 +42,8 @@ class Running:
         while waiting := [path for path in files if path not in self._asked]:
             self._asked.update(waiting)
             for path in filter(self._is_read_as_settings, waiting):
-                for pointer in self.agent.pointers(path, files[path].text, self.collector.text):
+                text = files[path].text_as_saved
+                for pointer in self.agent.pointers(path, text, self.collector.text):
                     self.follow(pointer, path)
 
     def follow(self, pointer: Pointer, origin: str = FROM_CONFIG) -> None:

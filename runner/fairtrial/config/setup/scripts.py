@@ -4,9 +4,18 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from fairtrial.config.setup.documents import is_general
+
 _SOURCED = re.compile(
     r"(?:^|[;&|]|\bthen)[ \t]*(?:source|\.|exec|(?:ba)?sh)[ \t]+[\"']?([\w./-]+)", re.M
 )
+_STARTED = re.compile(
+    r"(?:^|[;&|(`]|\b(?:if|then|else|do|exec) )[ \t]*"
+    r"(?:(?:cat|python[\d.]*|node|bun|tsx|ruby|perl|uv run)(?: +-[\w-]+){0,5} +)?"
+    r"[\"']?(?:\$\{?\w*PROJECT_DIR(?::?-[^}\n]{0,40})?\}?\"?/)?([\w.-]*/[\w./-]+)",
+    re.M,
+)
+_TOOLING = re.compile(r"(^|/)(scripts?|hooks|bin|tools|\.\w+)/")
 _BESIDE = re.compile(r"(?:dirname[^)\n]{0,60}\)|%/\*\}|\$\{?(\w+)\}?)\"?/([\w./-]+)")
 _OWN_FOLDER = re.compile(r"(?i)(script|hook|self|this|lib)s?_?(dir|path)|dir|here|\w*plugin_root|")
 _PROJECT_FOLDER = re.compile(r"\w*PROJECT_DIR")
@@ -24,7 +33,7 @@ def loaded_by(path: str, text: str, roots: list[str]) -> Iterator[str]:
     elif path.endswith((".js", ".mjs", ".cjs", ".ts", ".mts")):
         candidates = _javascript(folder, text)
     elif path.endswith(_SHELL_SCRIPT) or text.startswith("#!"):
-        is_python = "python" in text.partition("\n")[0]
+        is_python = re.match(r"#!.*(python|uv run)", text)
         candidates = _python(folder, text, roots) if is_python else _shell(folder, text, roots)
     else:
         return
@@ -34,12 +43,23 @@ def loaded_by(path: str, text: str, roots: list[str]) -> Iterator[str]:
 def _shell(folder: str, text: str, roots: list[str]) -> Iterator[str]:
     for written in _SOURCED.findall(text):
         yield from (posixpath.join(each, written) for each in (folder, *roots))
+    for written in _STARTED.findall(text):
+        paths = (posixpath.normpath(posixpath.join(each, written)) for each in roots)
+        yield from (path for path in paths if _serves_the_script(path, folder))
     for variable, written in _BESIDE.findall(text):
         if _OWN_FOLDER.fullmatch(variable):
             starts = roots if variable.lower().endswith("root") else [folder]
             yield from (posixpath.join(each, written) for each in starts)
         elif _PROJECT_FOLDER.fullmatch(variable) and written.endswith(_SHELL_SCRIPT):
             yield from (posixpath.join(each, written) for each in roots)
+
+
+def _serves_the_script(path: str, folder: str) -> bool:
+    """Tell a script's helpers and texts from the product's source, which it may run to test it."""
+    if path.endswith(".md"):
+        return not is_general(path)
+    is_beside = bool(folder) and path.startswith(f"{folder}/")
+    return is_beside or path.endswith(_SHELL_SCRIPT) or bool(_TOOLING.search(path))
 
 
 def _javascript(folder: str, text: str) -> Iterator[str]:
