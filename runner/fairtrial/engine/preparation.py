@@ -137,7 +137,8 @@ class Prepared:
         fresh |= {trial.key: trial for trial in judged or ()}
         inherited = [trial for trial in self.run.trials if trial.key not in fresh]
         design = replace(self.design, jobs=jobs or self.design.jobs)
-        return Scheduler(design, [*self.outdated, *inherited], self.run.bets, fresh.values())
+        standing = [trial.model_copy(update={"doubted": False}) for trial in fresh.values()]
+        return Scheduler(design, [*self.outdated, *inherited], self.run.bets, standing)
 
 
 def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
