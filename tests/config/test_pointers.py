@@ -207,6 +207,19 @@ def test_a_nested_mcp_file_counts_only_at_a_workspaces_top(repo, place, read):
     assert any(path.endswith("deep/.mcp.json") for path in workspace(suite(repo)))
 
 
+@pytest.mark.parametrize(
+    ("agent", "name"), [("claude", ".claude/settings.json"), ("codex", ".codex/config.toml")]
+)
+def test_settings_in_a_folder_where_no_agent_starts_start_no_run(repo, agent, name):
+    read = [name, f"api/{name}", f"listed/{name}"]
+    files = dict.fromkeys([*read, f"api/examples/{name}"], "")
+    task = {"workspace": "."}
+    settings = config(task, {"agent": agent, "extra_files": ["listed/"]})
+    settings["tasks"].append({**settings["tasks"][0], "name": "api", "workspace": "api"})
+    repo.commit({"fairtrial.yml": settings, **files})
+    assert compared(repo, *files) == read
+
+
 def test_extra_files_add_to_the_default(repo):
     settings = config({"workspace": "app"}, {"agent": "claude", "extra_files": ["prompts/", "x"]})
     files = {"CLAUDE.md": "", "prompts/a.j2": "", "prompts/README.md": "", "app/a.py": ""}

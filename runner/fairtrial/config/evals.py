@@ -10,6 +10,7 @@ from fairtrial.agents.claude_pointers import MANIFEST as PLUGIN_MANIFEST
 from fairtrial.agents.events import Fields
 from fairtrial.agents.skills import MANIFEST
 from fairtrial.config.patterns import relative
+from fairtrial.config.setup.places import is_published
 from fairtrial.errors import ConfigError
 from fairtrial.guards import limits
 from fairtrial.repo.trees import Tree, join
@@ -43,12 +44,8 @@ def _holding(tree: Tree, path: str) -> Iterator[str]:
         yield case[1]
     parts = path.split("/")
     for depth, part in enumerate(parts):
-        if _BESIDE_A_SKILL.fullmatch(part) and _is_published(tree, "/".join(parts[:depth])):
+        if _BESIDE_A_SKILL.fullmatch(part) and is_published(tree, "/".join(parts[:depth])):
             yield "/".join(parts[: depth + 1])
-
-
-def _is_published(tree: Tree, folder: str) -> bool:
-    return any(posixpath.join(folder, name) in tree.listing for name in (MANIFEST, PLUGIN_MANIFEST))
 
 
 def _moved_by_manifest(tree: Tree, path: str) -> Iterator[str]:

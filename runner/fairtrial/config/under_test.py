@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fairtrial.config.hidden import Hidden, ancestors
 from fairtrial.config.patterns import Pattern, relative
 from fairtrial.config.setup.documents import CODE
-from fairtrial.config.setup.places import is_outside, tracked_file
+from fairtrial.config.setup.places import is_outside, is_pattern, tracked_file
 from fairtrial.config.source import Source
 from fairtrial.errors import ConfigError
 from fairtrial.files import File
@@ -79,8 +79,7 @@ class Collector:
         """Return the visible files at a path or shell pattern, unless git ignores them."""
         tree = self.source.tree
         with suppress(ConfigError):
-            is_pattern = any(sign in pattern for sign in "*?[")
-            paths = tree.glob(pattern) if is_pattern else [join("", pattern)]
+            paths = tree.glob(pattern) if is_pattern(pattern) else [join("", pattern)]
             for path in paths:
                 self.lacks_submodule(tree.resolve(path))
             held = [path for path in paths if tree.holds(tree.resolve(path))]

@@ -230,6 +230,11 @@ class Gathering:
         outright = {*self._placed_from, *self._named_outright()}
         outright |= {path for imports in collector.imports.values() for path in imports.values()}
         general = parts.general_documents(collector, outright, reading.edges)
+        run = frozenset().union(*self.running.edges.values())
+        by_default = set() if self.layout.named else set(self.layout.matched)
+        asked_for = {path for each in self.layout.also for path in each.matched}
+        asked_for.update(outright, published, run, *reading.edges.values())
+        stray = set(filter(self.running.is_stray_settings, by_default - asked_for))
         own = {path for path in published if places.is_within(path, setting.withheld)}
         # A skill or plugin is installed with its own files. Only what lies elsewhere has to land.
         pointers = {
@@ -244,11 +249,11 @@ class Gathering:
             targets=collector.targets,
             imports=collector.imports,
             pointers={**pointers, FROM_CONFIG: tuple(sorted(set(from_config)))},
-            run=frozenset().union(*self.running.edges.values()),
+            run=run,
             published=tuple(sorted(path for path in own if not collector.is_unwanted(path))),
             withheld=setting.withheld | collector.unwanted,
             packages={each.folder: each.kind for each in (*self.skills, *self.plugins)},
-            inert=frozenset(general | reading.brought),
+            inert=frozenset(general | stray | reading.brought),
             mentioned=reading.others,
             absent=tuple(sorted(collector.absent)),
         )

@@ -39,7 +39,7 @@ def plugin_folder(tree: Tree, path: str) -> str | None:
 
 def is_published(tree: Tree, place: str) -> bool:
     """Tell whether a place is a skill's or plugin's folder, or a file of one at the root."""
-    folder = "" if place in tree.listing else f"{place}/"
+    folder = "" if not place or place in tree.listing else f"{place}/"
     return any(folder + name in tree.listing for name in (MANIFEST, PLUGIN_MANIFEST))
 
 
@@ -57,6 +57,11 @@ def outermost_skills(paths: Iterable[str]) -> list[str]:
     folders = {path.rpartition("/")[0] for path in paths if f"/{path}".endswith(f"/{MANIFEST}")}
     inner = folders - {""}
     return sorted(each for each in folders if inner.isdisjoint(folders_above(each)))
+
+
+def is_pattern(path: str) -> bool:
+    """Tell whether a path has a shell's wildcards in it."""
+    return any(sign in path for sign in "*?[")
 
 
 def is_outside(path: str) -> bool:

@@ -18,7 +18,13 @@ from fairtrial.agents.pointers import front_matter, one_or_many
 from fairtrial.agents.skills import MANIFEST
 from fairtrial.config.patterns import relative
 from fairtrial.config.setup.contents import PLUGIN_PARTS, SKILL_PARTS, installed_files
-from fairtrial.config.setup.places import CLI_FOLDERS, is_outside, is_within, outermost_skills
+from fairtrial.config.setup.places import (
+    CLI_FOLDERS,
+    is_outside,
+    is_pattern,
+    is_within,
+    outermost_skills,
+)
 from fairtrial.config.under_test import Collector
 from fairtrial.errors import ConfigError
 from fairtrial.files import INSTALLED_FOLDERS, File
@@ -94,14 +100,14 @@ class Library:
             if library._matches(entry, find):
                 self.collector.emptied.append(entry)
                 return []
-        if not _is_pattern(entry):
+        if not is_pattern(entry):
             self.collector.require_visible(entry)
         raise ConfigError(f"{entry} {lack}.", "Name its folder, or a folder or pattern of several.")
 
     def _matches(self, entry: str, find: "_Finder") -> list[Package]:
         source = self.collector.source
         whole = join(source.folder, entry)
-        folders = source.tree.glob(whole) if _is_pattern(entry) else [whole]
+        folders = source.tree.glob(whole) if is_pattern(entry) else [whole]
         return [package for folder in folders for package in find(self, folder)]
 
     def _skill_at(self, folder: str) -> list[Package]:
@@ -243,10 +249,6 @@ def skills_among(paths: Sequence[str]) -> list[Package]:
 
 def _in_another(folder: str, folders: Sequence[str]) -> bool:
     return any(folder.startswith(f"{other}/") for other in folders)
-
-
-def _is_pattern(entry: str) -> bool:
-    return any(sign in entry for sign in "*?[")
 
 
 def _safe(name: str, fallback: str) -> str:

@@ -80,10 +80,16 @@ class Running:
         skill = places.skill_folder(tree, self.collector.targets.get(path, path))
         if skill and skill != places.plugin_folder(tree, path):
             return False
+        return not self.is_stray_settings(path)
+
+    def is_stray_settings(self, path: str) -> bool:
+        """Tell whether a file is a CLI's settings for a folder in which no agent starts."""
         project = places.project_folder(path)
-        if project is None or path.endswith(".md"):
-            return True
-        return any(project in ancestors(top) for top in self._tops())
+        if project is None or not path.endswith((".json", ".toml")):
+            return False
+        if places.skill_folder(self.collector.source.tree, path):
+            return False
+        return not any(project in ancestors(top) for top in self._tops())
 
     def _files(self, pointer: Pointer, written: str, path: str) -> Iterator[str]:
         collector = self.collector
