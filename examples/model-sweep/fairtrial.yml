@@ -17,7 +17,7 @@ variants:
   sonnet: {agent: claude, model: claude-sonnet-4-6}
   opus: {agent: claude, model: claude-opus-4-7}
   gpt: {agent: codex, model: gpt-5.5}
-  gemini: {agent: gemini, model: gemini-2.5-pro}
+  gemini: {agent: gemini, model: gemini-3.1-pro-preview}
 
 reference: sonnet
 attempts: 3

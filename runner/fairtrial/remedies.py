@@ -63,6 +63,7 @@ class Remedy(Enum):
     FEWER_JOBS = "Lower {jobs}, then {again}."
     CHECK_PROVIDER = "Check the provider's status and `base_url`, then {again}."
     CHECK_NETWORK = "Check the runner's network, then {again}."
+    CHECK_PROXY = "Correct HTTPS_PROXY, NO_PROXY or SSL_CERT_FILE for the runner, then {again}."
     MORE_MEMORY = "Raise `limits.memory`, or lower {jobs}."
     CHECK_ENGINE = "Check the Docker engine and its free disk space, then {again}."
     FREE_SPACE = "Free some space or check the folder's permissions, then {again}."

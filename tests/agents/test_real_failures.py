@@ -186,3 +186,34 @@ def test_skills_are_installed_loaded_and_used_apart(play, repo):
         "loaded": ["idle", "whole"],
         "used": ["whole"],
     }
+
+
+def test_an_old_cli_and_a_withdrawn_model_get_one_try_and_the_setting_to_change(play):
+    said = {
+        "claude-sonnet-4-6": "Claude Code 2.1.358 does not support this model; "
+        "version 2.1.400 or newer is required.",
+        "gpt-6.3-astra": "The 'gpt-6.3-astra' model requires a newer version of Codex.",
+        "gemini-2.5-pro": "This model models/gemini-2.5-pro is no longer available to new users.",
+    }
+    script = [
+        {"model": model, "replies": [{"status": 404 if "gemini" in model else 400, "message": why}]}
+        for model, why in said.items()
+    ]
+    _, trials = play(script, ["claude", "codex", "gemini"])
+    assert causes(trials) == {
+        "claude": "outdated-cli",
+        "codex": "outdated-cli",
+        "gemini": "unknown-model",
+    }
+    for agent, trial in trials.items():
+        setting = "Set `model`" if agent == "gemini" else "Set `version`"
+        assert (trial["retries"], trial["error"]["remedy"].startswith(setting)) == (0, True)
+
+
+def test_the_model_behind_an_alias_is_scored_and_priced(play):
+    true = {"model": "claude-sonnet-4-6"}
+    script = [{"replies": [{"shell": "touch fixed", **true}, {**DONE, **true}]}]
+    _, trials = play(script, ["claude"], variant={"model": "team-default"})
+    trial = trials["claude"]
+    assert (trial["error"], trial["reward"]) == (None, 1)
+    assert trial["usage"]["cost_usd"] == pytest.approx(0.0030375)

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairtrial.agents.base import Credential, McpServer, Place, Settings
-from fairtrial.agents.models import same_model
+from fairtrial.agents.models import is_alias, same_model
+from fairtrial.agents.prices import is_listed
 from fairtrial.agents.registry import AGENTS, find
 from fairtrial.agents.skills import find_skills
 from fairtrial.files import File
@@ -135,3 +136,38 @@ def test_the_docs_give_each_agents_version_and_efforts():
     }
     assert rows["Pinned version"] == [find(agent).version for agent in CLIS]
     assert rows["`effort`"] == [", ".join(find(agent).efforts) for agent in CLIS]
+
+
+BEDROCK = "arn:aws:bedrock:us-east-1:123456789012"
+
+
+@pytest.mark.parametrize(
+    ("asked", "answered", "alias"),
+    [
+        (f"{BEDROCK}:application-inference-profile/a1b2c3", "claude-sonnet-4-6", True),
+        (f"{BEDROCK}:inference-profile/us.anthropic.claude-opus-4-7", "claude-sonnet-4-6", False),
+        ("us-gov.anthropic.claude-opus-4-7", "claude-sonnet-4-6", False),
+        ("smart", "claude-sonnet-4-6", True),
+        ("claude-for-ci", "claude-sonnet-4-6", True),
+        ("custom/coder", "qwen3-coder", True),
+        ("gpt-5.5-prod", "gpt-5.5-2026-04-23", True),
+        ("gpt-5.5-mini", "gpt-5.5", False),
+        ("claude-opus-4-7", "claude-opus-4", False),
+        ("opus", "claude-sonnet-4-6", False),
+        ("openrouter/qwen/qwen3-coder", "gpt-5.5", False),
+    ],
+)
+def test_only_a_made_up_name_may_stand_for_any_model(asked, answered, alias):
+    assert is_alias(asked, answered) is alias
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "us.anthropic.claude-sonnet-4-6",
+        "global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "claude-sonnet-4-5@20250929",
+    ],
+)
+def test_the_clouds_names_have_prices(model):
+    assert is_listed(model)

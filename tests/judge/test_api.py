@@ -36,8 +36,7 @@ def test_anthropic_is_bound_to_the_schema_and_paid_for_apart(repo, serve):
     assert request.body["messages"][0]["content"][0]["cache_control"] == {"type": "ephemeral"}
     output = request.body["output_config"]
     assert (output["effort"], output["format"]["type"]) == ("low", "json_schema")
-    entry = output["format"]["schema"]["properties"]["dimensions"]["items"]
-    assert entry["properties"]["name"]["enum"] == ["clarity"]
+    assert output["format"]["schema"]["properties"]["dimensions"]["required"] == ["clarity"]
     assert (trial["score"], judgement["summary"]) == (0.7, "Clear enough.")
     assert judgement["answered_by"] == "judge-1"
     counts = [judgement["usage"][name] for name in ("input", "cache_read", "cache_write", "output")]
@@ -164,3 +163,36 @@ def test_a_refused_request_is_not_sent_again(repo, serve):
 
     assert only(repo.run(env=KEYS))[1]["cause"] == "provider"
     assert len(model.requests()) == 1
+
+
+def test_a_bound_reply_has_a_key_for_each_dimension_and_the_prompt_asks_for_that(repo, serve):
+    marks = {"depth": {"reasoning": "Shallow.", "score": 2}, "clarity": {"score": 8}}
+    rubric = {**CLARITY, "depth": {"max": 10}}
+    script = [{"replies": [{"json": {"dimensions": marks, "summary": ""}}]}]
+    model = serve("openai", script, {"rubric": rubric}, budget={"usd": 1})
+
+    trial, judgement = only(repo.run(env=KEYS))
+
+    (request,) = model.requests()
+    bound = request.body["response_format"]["json_schema"]["schema"]["properties"]["dimensions"]
+    assert (bound["required"], bound["additionalProperties"]) == (["clarity", "depth"], False)
+    assert "an object with one key for each of: clarity, depth. Each holds" in request.text
+    assert (trial["score"], judgement["dimensions"][1]["reasons"]) == (0.5, ["Shallow."])
+
+
+@pytest.mark.parametrize("backend", ["anthropic", "openai"])
+@pytest.mark.parametrize(
+    ("stop", "cause", "said"),
+    [("length", "cut-off", "after 25 tokens. Lower"), ("refusal", "refusal", "Not this")],
+)
+def test_a_reply_that_stops_early_is_named_and_paid_for_once(
+    repo, serve, backend, stop, cause, said
+):
+    script = [{"times": 1, "replies": [{"text": "Not this", "stop": stop}]}, GOOD]
+    model = serve(backend, script, attempts=2, budget={"usd": 1})
+
+    first, second = repo.run("--jobs", 1, env=KEYS).trials
+
+    (judgement,) = first["judgements"]
+    assert (judgement["cause"], len(model.requests()), second["score"]) == (cause, 2, 0.7)
+    assert said in judgement["error"] and judgement["usage"]["cost_usd"] > 0

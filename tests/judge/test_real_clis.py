@@ -223,3 +223,21 @@ def test_a_cli_judge_runs_in_its_own_image_with_the_tasks_workspace(
     assert re.search(r"a\.txt:(1:)?oldnew", seen)
     assert "echo new" not in seen
     assert agent != "codex" or "bin/python" in seen
+
+
+@pytest.mark.parametrize(
+    ("agent", "stop", "cause"),
+    [
+        ("claude", "refusal", "refusal"),
+        ("claude", "length", "cut-off"),
+        ("codex", "length", "cut-off"),
+    ],
+)
+def test_a_cli_whose_reply_stops_early_is_run_once(repo, network, agent, stop, cause):
+    with ScriptedModel(network, [{"replies": [{"text": "Well", "stop": stop}]}]) as server:
+        judge = {"agent": agent, "base_url": server.url, "rubric": CLARITY}
+        repo.commit(project(judge, task=IMAGE, **in_docker(network)))
+        result = repo.run(env=ENV)
+    trial, judgement = only(result)
+    assert judgement["cause"] == cause, judgement["error"]
+    assert len(list((result.out / trial["dir"]).glob("judge/1/reply-*"))) == 1

@@ -28,6 +28,7 @@ A reply may have any of:
     json           The schema-bound reply: a tool call where the client offers one, else text.
     status         An HTTP error, with optional `message`, `code` and `headers`.
     model          The model to answer as.
+    stop           `length` or `refusal`: why the reply ends early. Not for Gemini.
     sleep          Seconds to wait first. Such a reply is left out of `usage`.
 
 Turn n of a conversation uses 100n uncached input tokens, 1000n cache reads, 10n cache writes

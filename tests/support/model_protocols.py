@@ -56,7 +56,7 @@ class Call:
         return {"type": "error", "error": {"type": kind, "code": kind, "message": message}}
 
     def answer(self, reply):
-        text, calls = reply.get("text", ""), []
+        text, calls, self.stop = reply.get("text", ""), [], reply.get("stop")
         commands = reply.get("shell", [])
         calls += map(self.shell, [commands] if isinstance(commands, str) else commands)
         calls += itertools.starmap(self.write, reply.get("write", {}).items())
@@ -125,7 +125,8 @@ class Messages(Call):
             "output_tokens_details": {"thinking_tokens": self.usage["reasoning"]},
         }
         message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model}
-        stop = {"stop_reason": "tool_use" if calls else "end_turn"}
+        early = {"length": "max_tokens", "refusal": "refusal"}.get(self.stop)
+        stop = {"stop_reason": early or ("tool_use" if calls else "end_turn")}
         if not self.body.get("stream"):
             return {**message, **stop, "content": blocks, "usage": {**usage, **output}}
         opening = {**message, "content": [], "usage": {**usage, "output_tokens": 1}}
@@ -198,6 +199,9 @@ class Responses(Call):
         }
         response = {"id": new_id("resp"), "model": model}
         done = {**response, "status": "completed", "output": items, "usage": usage}
+        if self.stop:
+            reason = "max_output_tokens" if self.stop == "length" else "content_filter"
+            done |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
         return named_events(
             [
                 {"type": "response.created", "response": response},
@@ -206,7 +210,7 @@ class Responses(Call):
                     for index, item in enumerate(items)
                     for stage in ("added", "done")
                 ),
-                {"type": "response.completed", "response": done},
+                {"type": f"response.{done['status']}", "response": done},
             ]
         )
 
@@ -228,11 +232,14 @@ class Chat(Call):
             "completion_tokens": self.usage["output"],
             "completion_tokens_details": {"reasoning_tokens": self.usage["reasoning"]},
         }
+        if self.stop == "refusal":
+            message |= {"content": None, "refusal": text}
         streamed = self.body.get("stream")
+        usual = "tool_calls" if calls else "stop"
         choice = {
             "index": 0,
             "delta" if streamed else "message": message,
-            "finish_reason": "tool_calls" if calls else "stop",
+            "finish_reason": "length" if self.stop == "length" else usual,
         }
         reply = {"id": new_id("chat"), "model": model, "choices": [choice], "usage": usage}
         return f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n" if streamed else reply

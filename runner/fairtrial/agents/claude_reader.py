@@ -137,7 +137,12 @@ class ClaudeReader(StreamReader):
             self.add_usage(model, _model_usage(usage))
         said = result.text("result") or " ".join(result.texts("errors"))
         status = result.known("api_error_status")
-        if not result.flag("is_error"):
+        judging = self.settings.reply_schema is not None
+        if judging and result.text("stop_reason") == "refusal":
+            trace.failure = Failure.of("refusal", excerpt(f"The model refused. {said}"))
+        elif judging and self._error == "max_output_tokens":
+            trace.failure = Failure.of("cut-off", excerpt(said))
+        elif not result.flag("is_error"):
             trace.answer = said or trace.answer
             trace.structured = storable(result.raw.get("structured_output"))
         elif trace.capped or {subtype, reason, self._error} & set(OWN_LIMITS):
@@ -188,8 +193,11 @@ class ClaudeReader(StreamReader):
 
 
 def _failure(error: str, status: int | None, message: str) -> Failure:
-    cause = CAUSES.get(error)
-    return Failure.of(cause, excerpt(message)) if cause else provider_failure(status, message)
+    """Return what the provider's own words tell, or else Claude Code's name for the error."""
+    failure, cause = provider_failure(status, message), CAUSES.get(error)
+    if not cause or failure.cause in (cause, "unknown-model", "outdated-cli"):
+        return failure
+    return Failure.of(cause, excerpt(message))
 
 
 def _model_usage(usage: Fields) -> Usage:

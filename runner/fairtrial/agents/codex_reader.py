@@ -12,13 +12,14 @@ from fairtrial.agents.events import Fields, storable
 from fairtrial.agents.provider_errors import provider_failure
 from fairtrial.agents.reader import StreamReader
 from fairtrial.agents.transcript import NAME
-from fairtrial.records.failure import Failure
+from fairtrial.records.failure import Cause, Failure
 from fairtrial.records.trace import Turn
 
 CALLS = ("command_execution", "file_change", "web_search", "collab_tool_call", "mcp_tool_call")
 SERVER_FAILED = re.compile(
     r'MCP server (?:startup failed|unavailable) server_name="(.+?)" \w+=(.*)'
 )
+INCOMPLETE = re.compile(r"Incomplete response.{0,40}(max_output_tokens|content_filter)")
 SKILL_FAILED = re.compile(r"failed to load skill .*?/([^/]+)/SKILL\.md: (.*)")
 
 
@@ -49,6 +50,9 @@ class CodexReader(StreamReader):
     def _fail(self, message: str) -> Failure:
         status = re.search(r'status"?:? ?(\d{3})\b', message)
         self.trace.failure = provider_failure(int(status[1]) if status else None, message)
+        if self.settings.reply_schema is not None and (reason := INCOMPLETE.search(message)):
+            cause: Cause = "refusal" if reason[1] == "content_filter" else "cut-off"
+            self.trace.failure = Failure.of(cause, self.trace.failure.detail)
         return self.trace.failure
 
     def _read_item(self, item: Fields, completed: bool) -> None:

@@ -1,5 +1,6 @@
 """What tokens cost."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -89,9 +90,17 @@ def priced_trace(trace: Trace, settings: Settings, overrides: Mapping[str, Price
         return trace.usage if known else priced(trace.usage, main, overrides)
     parts = []
     for model, usage in trace.usage_by_model.items():
-        requests = [turn.usage for turn in trace.turns if turn.usage and turn.model == model]
-        parts.append(priced(usage, model or main, overrides, requests))
+        # A CLI counts tokens under the name that it asked for, which may be an alias.
+        aliased = model == settings.model and not (model in overrides or is_listed(model))
+        name = main if aliased else model
+        requests = [turn.usage for turn in trace.turns if turn.usage and turn.model == name]
+        parts.append(priced(usage, name or main, overrides, requests))
     return Usage.total(parts)
+
+
+def is_listed(model: str) -> bool:
+    """Return whether the table has a price for a model."""
+    return _listed(model) is not None
 
 
 def warm_up() -> None:
@@ -123,6 +132,8 @@ def _listed(model: str, tier: str | None = None) -> Any:
 
     provider, _, rest = model.partition("/")
     tries = [(rest, provider), (model, "openrouter")] if rest else []
+    if re.match(r"([\w-]+\.)?anthropic\.", model):
+        tries.append((model.partition("[")[0], "aws"))
     for name, provider_id in [*tries, *((name, None) for name in _names(model) if name)]:
         try:
             nothing = genai_prices.Usage(input_tokens=0)

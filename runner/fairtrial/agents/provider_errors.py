@@ -23,6 +23,16 @@ _CONTEXT_FULL = re.compile(
     r"|(room in|exceeds) the (model.s )?context window|input token count.{0,20} exceeds",
     re.IGNORECASE,
 )
+_OUTDATED = re.compile(
+    r"version \S+ or (newer|later) is required|requires a newer version of|version_too_old"
+    r"|older than the minimum version|or later is required for your organization",
+    re.IGNORECASE,
+)
+_WITHDRAWN = re.compile(
+    r"no longer available to new users|model_(deprecated|decommissioned)|end of its life"
+    r"|model.{0,120}(has been (deprecated|retired|decommissioned)|is no longer available)",
+    re.IGNORECASE,
+)
 _BY_STATUS: dict[int, Cause] = {
     401: "credential",
     402: "quota",
@@ -33,15 +43,22 @@ _BY_WORDS: dict[Cause, str] = {
     "credential": r"api.key.(not valid|invalid|expired)|(invalid|incorrect) api.key"
     r"|invalid authentication|unauthori[sz]ed|log (out and sign )?in again",
     "unknown-model": r"model.{0,120}(not.found|does not exist|not supported|not a valid)"
-    r"|not_found_error|not a valid model|not have access to model",
+    r"|not_found_error|not a valid model"
+    r"|(not|n.t) have access to (the )?model|model identifier is invalid|DeploymentNotFound"
+    r"|on-demand throughput isn.t supported",
     "throttling": r"rate.limit|too many requests|resource.{0,10}exhausted",
 }
 
 
 def provider_failure(status: int | None, message: str) -> Failure:
     """Classify an error that a provider or a CLI reported. Never give it the agent's own words."""
-    cause = _cause(status or 0, one_line(message[:4000], 4000)) or "provider"
-    return Failure.of(cause, excerpt(message, 500) or f"The provider answered {status}.")
+    words = one_line(message[:4000], 4000)
+    detail = excerpt(message, 500) or f"The provider answered {status}."
+    if _OUTDATED.search(words):
+        return Failure.of("outdated-cli", detail)
+    if _WITHDRAWN.search(words):
+        return Failure.of("unknown-model", detail, "Set `model` to one that is still offered.")
+    return Failure.of(_cause(status or 0, words) or "provider", detail)
 
 
 def context_is_full(failure: Failure) -> bool:

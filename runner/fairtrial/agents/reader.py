@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from fairtrial.agents.base import Ending, Settings
 from fairtrial.agents.events import EventStream, Fields
-from fairtrial.agents.models import same_model
+from fairtrial.agents.models import is_alias, same_model
 from fairtrial.agents.provider_errors import context_is_full, excerpt
 from fairtrial.agents.transcript import ANSWER, NAME, Transcript, shortened
 from fairtrial.agents.waiting import Waiting
@@ -121,5 +121,6 @@ class StreamReader(ABC):
         shells = [call for call in trace.calls if call.kind == "shell"]
         if shells and all(call.failed and _SHELL_BROKEN.match(call.output) for call in shells):
             yield Failure.of("tools", f"Tools could not run: {excerpt(shells[0].output)}")
-        if asked and trace.model and not same_model(asked, trace.model):
-            yield Failure.of("wrong-model", f"{trace.model} answered in place of {asked}.")
+        answered = trace.model
+        if asked and answered and not (same_model(asked, answered) or is_alias(asked, answered)):
+            yield Failure.of("wrong-model", f"{answered} answered in place of {asked}.")

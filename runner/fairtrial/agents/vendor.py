@@ -124,6 +124,8 @@ class VendorAgent:
     def provider(self, settings: Settings) -> str | None:
         """Whose tokens these are: counts compare only within one provider."""
         model = settings.model or ""
+        if model.startswith("arn:"):
+            return vendor_of(model) or self.vendor
         return vendor_of(model) or model.rpartition("/")[0].rpartition("/")[2] or self.vendor
 
     def install(self, settings: Settings) -> Install | None:

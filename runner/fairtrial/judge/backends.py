@@ -15,6 +15,8 @@ RunInSandbox = Callable[[Settings, str], Trace]
 
 CLIS = ("claude", "codex")
 IN_A_SANDBOX = (*CLIS, "command")
+STRICT = ("anthropic", "openai", "codex")
+"""The judges whose provider holds the reply to its schema while the model writes."""
 
 # Even in their read-only modes, Claude Code attaches the file of any `@path` in a prompt, and Codex
 # loads the workspace's skill of any `$name`. An invisible character at these places stops both.
@@ -41,7 +43,7 @@ class AgentBackend:
     settings: Settings
 
     def ask(self, prompt: str, dimensions: Sequence[Dimension], room: RunInSandbox) -> Response:
-        schema = reply_schema(dimensions, strict=self.settings.agent == "codex")
+        schema = reply_schema(dimensions, strict=self.settings.agent in STRICT)
         if mentions := _MENTIONS.get(self.settings.agent):
             prompt = mentions.sub("\N{WORD JOINER}", prompt)
         return Response(room(replace(self.settings, reply_schema=schema), prompt))

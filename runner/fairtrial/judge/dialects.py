@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from fairtrial.agents.provider_errors import excerpt
 from fairtrial.config.suite import JudgeSetup
+from fairtrial.records.failure import Failure
 from fairtrial.records.trace import Trace
 from fairtrial.records.usage import Usage
 
@@ -65,7 +67,8 @@ class Messages:
             output=counts.get("output_tokens"),
         )
         text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
-        return Trace(answer=text, usage=usage, model=body.get("model"))
+        failure = _unfinished(body.get("stop_reason"), text, usage)
+        return Trace(answer=text, usage=usage, model=body.get("model"), failure=failure)
 
 
 class ChatCompletions:
@@ -107,12 +110,24 @@ class ChatCompletions:
             reasoning=(counts.get("completion_tokens_details") or {}).get("reasoning_tokens"),
             service_tier=body.get("service_tier"),
         )
-        message = body["choices"][0]["message"]
-        text = message.get("content") or message.get("refusal") or ""
-        return Trace(answer=text, usage=usage, model=body.get("model"))
+        choice = body["choices"][0]
+        refusal = choice["message"].get("refusal")
+        text = refusal or choice["message"].get("content") or ""
+        failure = _unfinished("refusal" if refusal else choice.get("finish_reason"), text, usage)
+        return Trace(answer=text, usage=usage, model=body.get("model"), failure=failure)
 
 
 DIALECTS: Mapping[str, Dialect] = {"anthropic": Messages(), "openai": ChatCompletions()}
+
+
+def _unfinished(reason: object, text: str, usage: Usage) -> Failure | None:
+    """Return why a reply stopped short of a verdict, by either API's word for it."""
+    if reason in ("max_tokens", "length", "model_context_window_exceeded"):
+        after = f" after {usage.output:,} tokens" if usage.output else ""
+        return Failure.of("cut-off", f"Its reply reached the model's limit{after}")
+    if reason in ("refusal", "content_filter"):
+        return Failure.of("refusal", excerpt(f"The model refused to grade this work. {text}"))
+    return None
 
 
 def _present(**fields: object) -> Json:

@@ -10,14 +10,14 @@ from fairtrial.files import fingerprint
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
 from fairtrial.judge.api import ApiBackend
-from fairtrial.judge.backends import CLIS, IN_A_SANDBOX, AgentBackend, Backend, RunInSandbox
+from fairtrial.judge.backends import CLIS, IN_A_SANDBOX, STRICT, AgentBackend, Backend, RunInSandbox
 from fairtrial.judge.dialects import DIALECTS
 from fairtrial.judge.evidence import gather
 from fairtrial.judge.prompt import Prompt, prompt_fingerprint
 from fairtrial.judge.rubrics import Rubric, judge_rubric, task_rubric
 from fairtrial.judge.session import TRIES, JudgeSession
 from fairtrial.records.base import Billing
-from fairtrial.records.failure import Cause, Failure
+from fairtrial.records.failure import REMEDIES, Cause, Failure
 from fairtrial.records.folder import CONFIG, JUDGE, read_record
 from fairtrial.records.judgement import DimensionScore, Guidance, Judgement
 from fairtrial.records.trial import Trial, TrialConfig
@@ -30,6 +30,10 @@ _ADVICE: Mapping[Cause, str] = {
     "unknown-model": "Check the judge's `model` and `base_url`.",
     "wrong-model": "Give the judge the full name of a model that its provider serves.",
     "timeout": "Raise `judge.timeout`.",
+    "outdated-cli": "Set `judge.version` to a newer release of the CLI.",
+    "network": "Correct HTTPS_PROXY, NO_PROXY or SSL_CERT_FILE for the runner.",
+    "cut-off": REMEDIES["cut-off"],
+    "refusal": REMEDIES["refusal"],
 }
 """What reads the same on every front. How to judge again does not, and is a `Remedy`."""
 
@@ -94,8 +98,9 @@ class Judge:
             return
         evidence = gather(folder, trial, config)
         judgement.left_out = evidence.left_out
+        backend = self._setup.settings.agent
         prompt = Prompt(
-            rubric, config.guidance, evidence, trial, self._setup.settings.agent in CLIS
+            rubric, config.guidance, evidence, trial, backend in CLIS, backend in STRICT
         )
         session = JudgeSession(self._backend, room, prompt, folder / JUDGE)
         try:

@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 VERSION = "v1"
 """Raise it when the evidence changes in a way that can move scores."""
 _TEMPLATE = files("fairtrial.judge").joinpath(f"prompts/{VERSION}.md.j2").read_text("utf-8")
+_BY_NAME = {
+    "is a list with exactly one entry for each of": "is an object with one key for each of",
+    "An entry has the keys `name`, `reasoning`": "Each holds an object with the keys `reasoning`",
+}
+"""What the prompt says instead where a strict schema binds the reply. Only the reply's layout
+differs, so it is no part of the fingerprint."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +33,12 @@ class Prompt:
     evidence: Evidence
     trial: Trial
     has_workspace: bool
+    strict: bool = False
+    """Whether the judge is bound to the strict form of `reply_schema`."""
 
     def render(self, problem: str = "") -> str:
         """`problem` is what was wrong with the last reply."""
-        text = _template().render(
+        text = _template(self.strict).render(
             dimensions=self.rubric.dimensions,
             guidance=self.guidance,
             evidence=self.evidence,
@@ -55,10 +63,13 @@ def prompt_fingerprint(rubric: Rubric, guidance: Guidance) -> str:
 
 
 @cache
-def _template() -> "Template":
+def _template(strict: bool) -> "Template":
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(
         trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
     )
-    return environment.from_string(_TEMPLATE)
+    text = _TEMPLATE
+    for usual, by_name in _BY_NAME.items() if strict else ():
+        text = text.replace(usual, by_name)
+    return environment.from_string(text)

@@ -29,11 +29,16 @@ class Marks:
 
 
 def reply_schema(dimensions: Sequence[Dimension], strict: bool) -> dict[str, Any]:
-    """`strict` keeps to what the APIs can enforce: every key required, and no others.
+    """Return a schema that admits each dimension exactly once.
 
-    Ranges are left to `parse`, since they differ by dimension and Anthropic's API takes none.
+    A `strict` one keeps to what servers can enforce while the model writes. They cannot tell a
+    list's entries apart, so it has a key for each dimension. The other is for checking a list
+    afterwards. Ranges are left to `parse`, since Anthropic's API takes none.
     """
-    closed = {"additionalProperties": False} if strict else {}
+    if strict:
+        marks = _closed({"reasoning": {"type": "string"}, "score": {"type": "number"}})
+        by_name = _closed({each.name: marks for each in dimensions})
+        return _closed({"dimensions": by_name, "summary": {"type": "string"}})
     entry = {
         "type": "object",
         "properties": {
@@ -42,16 +47,30 @@ def reply_schema(dimensions: Sequence[Dimension], strict: bool) -> dict[str, Any
             "score": {"type": "number"},
         },
         "required": ["name", "reasoning", "score"],
-        **closed,
+    }
+    named = [
+        {"type": "object", "properties": {"name": {"const": each.name}}} for each in dimensions
+    ]
+    entries = {
+        "type": "array",
+        "items": entry,
+        "maxItems": len(dimensions),
+        "allOf": [{"contains": each} for each in named],
     }
     return {
         "type": "object",
-        "properties": {
-            "dimensions": {"type": "array", "items": entry},
-            "summary": {"type": "string"},
-        },
-        "required": ["dimensions", "summary"] if strict else ["dimensions"],
-        **closed,
+        "properties": {"dimensions": entries, "summary": {"type": "string"}},
+        "required": ["dimensions"],
+    }
+
+
+def _closed(properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object that has these keys and no others."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
     }
 
 
@@ -96,6 +115,8 @@ def _objects(reply: str) -> list[tuple[int, int]]:
 
 def _marks(verdict: dict[str, Any], dimensions: Sequence[Dimension]) -> Marks:
     entries = verdict.get("dimensions")
+    if isinstance(entries, dict) and all(isinstance(marks, dict) for marks in entries.values()):
+        entries = [{**marks, "name": name} for name, marks in entries.items()]
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise Unreadable("it has no list of `dimensions`")
     maxima = {each.name: each.max for each in dimensions}

@@ -12,6 +12,10 @@ Cause = Literal[
     "provider",
     "unknown-model",
     "wrong-model",
+    "outdated-cli",
+    "network",
+    "cut-off",
+    "refusal",
     "tools",
     "out-of-memory",
     "timeout",
@@ -30,6 +34,10 @@ _FIXES: dict[Cause, str | Remedy] = {
     "provider": Remedy.CHECK_PROVIDER,
     "unknown-model": "Check the variant's `model`, and that this account may use it.",
     "wrong-model": "Give the variant the full name of a model that the provider serves.",
+    "outdated-cli": "Set `version` to a newer release of the CLI, or choose an older `model`.",
+    "network": Remedy.CHECK_PROXY,
+    "cut-off": "Lower the judge's `effort`, or give it a `model` with more room to reply.",
+    "refusal": "Give the judge another `model`, or reword its rubric.",
     "tools": "Use an image in which the agent's tools can run; most need bash.",
     "out-of-memory": Remedy.MORE_MEMORY,
     "timeout": "Check that the provider can be reached, or raise the timeout.",
@@ -75,4 +83,4 @@ class Failure(Record):
     @property
     def fatal(self) -> bool:
         """Whether the agent's other trials would end the same way."""
-        return self.cause in ("credential", "quota", "unknown-model")
+        return self.cause in ("credential", "quota", "unknown-model", "outdated-cli", "network")

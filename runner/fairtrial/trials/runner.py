@@ -144,10 +144,11 @@ class TrialRunner:
                 del self._under_way[stop]
 
     def _block(self, variant: Variant, failure: Failure) -> None:
-        """Stop every trial that has the same credential, or for an unknown model, that model."""
+        """Stop every trial that has the same credential, or only those of a refused model."""
         account, model = self._scopes(variant)
         with self._lock:
-            self._blocks.setdefault(model if failure.cause == "unknown-model" else account, failure)
+            of_model = failure.cause in ("unknown-model", "outdated-cli")
+            self._blocks.setdefault(model if of_model else account, failure)
             for stop, other in self._under_way.items():
                 if self._block_on(other):
                     stop.set()
@@ -158,7 +159,7 @@ class TrialRunner:
     def _scopes(self, variant: Variant) -> tuple[str, str]:
         settings, login = variant.settings, self._logins.get(variant.fingerprint)
         account = f"{settings.agent} {settings.base_url} {login and login.source}"
-        return account, f"{account} {settings.model}"
+        return account, f"{account} {settings.model} {settings.version}"
 
     def _broken(self, task: Task, variant: Variant, result: TryResult) -> Failure | None:
         """A zero is not the agent's when the task's own solution earns one too."""
