@@ -1,5 +1,12 @@
+# The base names its Debian release, since the packages below and Python's version belong to it.
+# Nothing here needs BuildKit.
+FROM debian:trixie-slim AS base
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends ca-certificates python-is-python3 python3-pip python3-venv \
+ && rm -rf /var/lib/apt/lists/* /usr/lib/python3.13/EXTERNALLY-MANAGED
+
 # A stage of its own, so that pip and apt work at the same time.
-FROM python:3.13-slim AS dependencies
+FROM base AS dependencies
 COPY requirements.lock /tmp/
 ENV MPLCONFIGDIR=/opt/fairtrial/matplotlib
 RUN python -m venv --without-pip /opt/fairtrial/venv \
@@ -8,19 +15,19 @@ RUN python -m venv --without-pip /opt/fairtrial/venv \
  && /opt/fairtrial/venv/bin/python -c "import matplotlib.font_manager" \
  && chmod -R a+rwX "$MPLCONFIGDIR"
 
-FROM python:3.13-slim
+FROM base
 # Task images are built with `docker build`, and Harbor's side services run under Compose.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends git docker-cli docker-buildx docker-compose \
  && rm -rf /var/lib/apt/lists/* \
  && mkdir --mode 1777 /home/fairtrial
-# The official image ships its standard library without bytecode.
-RUN python -m compileall -q -j 0 -x '/(tests?|idlelib|site-packages)/' \
-      "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 COPY --from=dependencies /opt/fairtrial /opt/fairtrial
-COPY --chmod=755 runner/action/entrypoint.sh /usr/local/bin/fairtrial
+COPY runner/action/entrypoint.sh /usr/local/bin/fairtrial
 COPY runner/fairtrial /opt/fairtrial/venv/lib/python3.13/site-packages/fairtrial
+# A copy that was made on Windows may have CRLF line ends, and no modes.
 RUN cd /opt/fairtrial/venv/lib/python3.13/site-packages \
+ && find fairtrial -name '*.sh' -exec sed -i 's/\r$//' /usr/local/bin/fairtrial {} + \
+ && chmod 755 /usr/local/bin/fairtrial \
  && python -m compileall -q fairtrial \
  && chmod -R a+rX fairtrial
 ENV HOME=/home/fairtrial MPLCONFIGDIR=/opt/fairtrial/matplotlib LANG=C.UTF-8

@@ -105,11 +105,12 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Prepare the runner image
+    - name: Find the engine
       id: prepare
       shell: bash
       run: exec bash "$GITHUB_ACTION_PATH/runner/action/prepare.sh"
       env:
+        FAIRTRIAL_JOB_CONTAINER: ${{ job.container.id }}
         FAIRTRIAL_INPUT_IMAGE: ${{ inputs.image }}
 
     - name: Run the benchmark

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Finds the engine, and builds or pulls the runner image unless it is already there.
+# Finds the engine, and names the runner image and this step's folder.
 set -euo pipefail
 # shellcheck source=runner/action/shared.sh
 source "$GITHUB_ACTION_PATH/runner/action/shared.sh"
 
+[ -z "${FAIRTRIAL_JOB_CONTAINER:-}" ] ||
+  fail 3 "This job has a \`container\`, whose files the Action cannot share with its own." \
+    "Give the Action a job with no \`container\`, and name that image as the tasks' \`image\`."
 docker version >/dev/null 2>&1 ||
   fail 3 "No Docker engine answers on this runner." \
     "Use a Linux runner with Docker, such as ubuntu-latest, or correct DOCKER_HOST."
@@ -19,23 +22,6 @@ digest_of_sources() (
 )
 
 image=${FAIRTRIAL_INPUT_IMAGE:-fairtrial-runner:$(digest_of_sources | cut -c1-16)}
-if docker image inspect -- "$image" >/dev/null 2>&1; then
-  echo "The runner image $image is already here."
-elif [ -n "${FAIRTRIAL_INPUT_IMAGE:-}" ]; then
-  docker pull --quiet -- "$image" ||
-    fail 3 "The runner image cannot be pulled." "Check the \`image\` input, or leave it out."
-else
-  echo "::group::Build the runner image"
-  options=(--load --progress plain --tag "$image" --network "${FAIRTRIAL_BUILD_NETWORK:-default}")
-  for name in $(proxy_variables); do options+=(--build-arg "$name"); done
-  status=0
-  DOCKER_BUILDKIT=1 docker build "${options[@]}" "$GITHUB_ACTION_PATH" 2>&1 || status=$?
-  echo "::endgroup::"
-  [ "$status" = 0 ] ||
-    fail 3 "The runner image did not build." \
-      "Read the log above and rerun, or name a prebuilt image in the \`image\` input."
-fi
-
 scratch=$(mktemp -d "$RUNNER_TEMP/fairtrial.XXXXXXXX")
 {
   echo "image=$image"

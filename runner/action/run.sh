@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=runner/action/shared.sh
 source "$GITHUB_ACTION_PATH/runner/action/shared.sh"
+# shellcheck source=runner/action/image.sh
+source "$GITHUB_ACTION_PATH/runner/action/image.sh"
 cd "$GITHUB_WORKSPACE"
 
 # A failure here is left to the runner, which knows whether it matters and can say so in a comment.
@@ -12,6 +14,13 @@ FAIRTRIAL_BASE_COMMIT=$(
     bash "$GITHUB_ACTION_PATH/runner/fairtrial/github/commits.sh"
 ) || true
 export FAIRTRIAL_BASE_COMMIT
+
+obtain_image
+require_shared_paths
+
+# For the runner's own pulls. It keeps only the logins, and gives them to no trial.
+FAIRTRIAL_DOCKER_LOGINS=$(cat "${DOCKER_CONFIG:-${HOME:-}/.docker}/config.json" 2>/dev/null) || true
+export FAIRTRIAL_DOCKER_LOGINS
 
 describe_container
 share "${FAIRTRIAL_RESULTS%/*}"

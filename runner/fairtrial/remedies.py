@@ -22,6 +22,8 @@ class _Terms:
     out: str
     history: str
     config: str
+    log_in: str
+    more_disk: str
 
 
 _TERMS: dict[Front, _Terms] = {
@@ -33,6 +35,8 @@ _TERMS: dict[Front, _Terms] = {
         out="`--out`",
         config="--config",
         history="give `--history` a folder that you may write to",
+        log_in="with `docker login`",
+        more_disk="Free some with `docker system prune`, or run fewer `--tasks` at a time",
     ),
     "action": _Terms(
         again="rerun the job",
@@ -42,6 +46,8 @@ _TERMS: dict[Front, _Terms] = {
         out="`FAIRTRIAL_RESULTS`",
         config="the input `config`",
         history="name a `data-branch`",
+        log_in="with `docker login` in an earlier step, using no credential helper",
+        more_disk="Spread the tasks over runners with the input `shards`, or use a larger runner",
     ),
     "python": _Terms(
         again="call `run` again with `resume=True`",
@@ -51,6 +57,8 @@ _TERMS: dict[Front, _Terms] = {
         out="`out`",
         config="`config`",
         history="give `history` a folder that you may write to",
+        log_in="with `docker login`",
+        more_disk="Free some with `docker system prune`, or run fewer `tasks` at a time",
     ),
 }
 
@@ -68,6 +76,8 @@ class Remedy(Enum):
     CHECK_ENGINE = "Check the Docker engine and its free disk space, then {again}."
     FREE_SPACE = "Free some space or check the folder's permissions, then {again}."
     FREE_TEMPORARY_SPACE = "Check the free space of the temporary folder (TMPDIR), then {again}."
+    MORE_DISK = "{more_disk}, then {again}."
+    LOG_IN_TO_REGISTRY = "Log in to the registry {log_in}, then {again}."
     WAIT = "Wait a little, then {again}."
     CONTINUE = "To go on, {again}."
     REPAIR_THE_AGENT = "Mend the agent or its tasks, or add a task that it passes, then {again}."

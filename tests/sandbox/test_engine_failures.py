@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import socket
 import tempfile
 import threading
 
 import pytest
 
+from fairtrial.sandbox.engine import Engine
 from tests.sandbox.support import by_task, commit, rewards, task, wait_for
 
 pytestmark = pytest.mark.docker
@@ -16,14 +18,14 @@ HOST = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock")
 
 
 @contextlib.contextmanager
-def relay_to_the_engine():
+def relay_to_the_engine(edit=lambda data: data):
     """Gives a DOCKER_HOST that works until the block ends, since the engine itself is shared."""
     ends = []
 
     def copy(source, target):
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
-                target.sendall(data)
+                target.sendall(edit(data))
             target.shutdown(socket.SHUT_WR)
 
     def accept():
@@ -60,6 +62,24 @@ def test_a_lost_engine_leaves_a_run_that_can_be_resumed(job):
         job.sh(*wait_for(lambda: job.boxes_with("/ready")), "touch /go")
         assert run.finish().status == 0
     assert rewards(lost) == {"a-quick": 1, "waits": 1}
+
+
+@pytest.mark.skipif(not HOST.startswith("unix://"), reason="needs an engine on a Unix socket")
+def test_an_engine_that_cannot_limit_processors_runs_without_and_says_so(job):
+    if Engine(os.environ).is_podman:
+        pytest.skip("Podman does not say what it can limit")
+    commit(job.repo, [task("limited", "true", limits={"cpus": 1})])
+    asked = []
+
+    def as_if_rootless(data):
+        asked.extend(re.findall(rb'"NanoCpus": (\d+)', data))
+        return data.replace(b'"CpuCfsQuota":true', b'"CpuCfsQuota":null')
+
+    with relay_to_the_engine(as_if_rootless) as host:
+        result = job.run(DOCKER_HOST=host)
+
+    assert (rewards(result), set(asked)) == ({"limited": 1}, {b"0"})
+    assert "cannot limit `cpus`" in " ".join(result.report["notices"])
 
 
 def test_a_full_disk_is_an_error(repo):

@@ -12,6 +12,7 @@ from fairtrial.github import notices
 from fairtrial.github.event import read_event
 from fairtrial.github.inputs import PREFIX, read_inputs, runner_environ, secret_inputs
 from fairtrial.github.job import Job
+from fairtrial.github.logins import LOGINS, with_registry_logins
 from fairtrial.github.publish import Publisher
 from fairtrial.github.workflow import Workflow
 from fairtrial.records.run import Run
@@ -27,7 +28,7 @@ def command(finish: bool) -> None:
     """
     environ = dict(os.environ)
     for name in environ:
-        if name.startswith(PREFIX):
+        if name.startswith(PREFIX) or name == LOGINS:
             del os.environ[name]  # So that no child process inherits a token.
     workflow = Workflow(environ)
     workflow.mask_secrets(secret_inputs(environ))
@@ -41,8 +42,9 @@ def command(finish: bool) -> None:
             return publisher.settle(
                 environ.get("FAIRTRIAL_VERDICT"), environ.get("FAIRTRIAL_ARTIFACT_URL")
             )
-        with _JobLog() as log:
-            job = Job(event, inputs, publisher, workflow, runner_environ(environ), log, log.cancel)
+        workflow.warn_of_spread_secrets()
+        with _JobLog() as log, with_registry_logins(runner_environ(environ)) as readable:
+            job = Job(event, inputs, publisher, workflow, readable, log, log.cancel)
             status = job.handle()
     except (Exception, KeyboardInterrupt) as error:
         if not finish:

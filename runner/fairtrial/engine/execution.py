@@ -93,6 +93,7 @@ class _Execution:
         self._tracker = self._new_tracker()
         jobs = prepared.options.jobs or worker.default_jobs
         self._scheduler = prepared.scheduler(jobs, self._judge_first(worker))
+        self._run.tell(*worker.notices)
         worker.work_ahead()
         if self._run.kind == "comparison" or len(prepared.suite.variants["head"]) > 1:
             threading.Thread(target=warm_up, daemon=True).start()  # There will be charts.

@@ -72,7 +72,7 @@ def examine(runner: TrialRunner, task: Task, repeats: int, hasty: bool = False) 
 def _trial(runner: TrialRunner, task: Task, agent: str, attempt: int) -> Trial:
     trial = runner.run(task, builtin_variant(agent), "head", attempt)
     if trial.error and trial.error.cause == "engine":
-        raise ServiceError(trial.error.detail, "Check the Docker engine and its free disk space.")
+        raise ServiceError(trial.error.detail, trial.error.fix)
     return trial
 
 

@@ -12,12 +12,13 @@ from fairtrial.errors import FairtrialError
 from fairtrial.once import Once
 from fairtrial.records.folder import save_trial
 from fairtrial.records.trial import Trial
+from fairtrial.remedies import Notice
 from fairtrial.trials.boxes import failure_of
 from fairtrial.trials.invocation import tools_for
 from fairtrial.trials.judging import is_for_judging
 from fairtrial.trials.recording import blank_trial, fill_in, write_trial
 from fairtrial.trials.runner import Cancelled, TrialRunner
-from fairtrial.trials.sandboxes import base_images, default_jobs, open_sandbox
+from fairtrial.trials.sandboxes import base_images, default_jobs, limit_notices, open_sandbox
 from fairtrial.trials.strategies import Meter
 from fairtrial.trials.try_result import TryResult
 from fairtrial.verdict.design import TrialRequest
@@ -36,6 +37,12 @@ class Worker:
     @property
     def default_jobs(self) -> int:
         return default_jobs(self._plan.suite, self._runner.resources.sandbox) if self._runner else 1
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What the user should know of the sandbox."""
+        runner = self._runner
+        return limit_notices(self._plan.suite, runner.resources.sandbox) if runner else []
 
     def perform(self, order: TrialRequest, meter: Meter | None = None) -> Trial:
         """Run one trial, and save its record."""

@@ -26,6 +26,8 @@ _README = b"""\
 Results of earlier runs, each pull request's ledger, each month's spending, and the charts that
 comments link to. Deleting this branch loses those, and nothing else.
 """
+_OPT_OUTS = {"vercel.json": b'{"git": {"deploymentEnabled": false}}\n'}
+"""For services that build every branch, even a commit that says `[skip ci]`."""
 
 
 @dataclass
@@ -142,6 +144,8 @@ class DataBranch:
             base = {"base_tree": tip.tree}
         else:
             files = {"README.md": _README, **files}
+        missing = {path: data for path, data in _OPT_OUTS.items() if not self._read(tip, path)}
+        files = {**missing, **files}
         entries = [self._entry(path, data) for path, data in files.items()]
         tree = self._api.call("POST", "git/trees", {"tree": entries, **base})["sha"]
         parents = [tip.commit] if tip.commit else []

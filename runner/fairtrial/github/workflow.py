@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal
 
-from fairtrial.guards.redaction import SECRETS
+from fairtrial.github.inputs import CREDENTIALS, PREFIX
+from fairtrial.guards.redaction import SECRETS, SHORTEST
 from fairtrial.guards.text import for_log, one_line
 
 SUMMARY_CHARACTERS = 250_000
@@ -23,12 +24,30 @@ class Workflow:
         """
 
         def mask(secret: str) -> None:
-            if secret not in inputs:
-                _command("add-mask", secret)
+            if secret in inputs:
+                return
+            # GitHub masks each line wherever it occurs, even one that is only a brace.
+            for line in map(str.strip, secret.splitlines()):
+                if len(line) >= SHORTEST:
+                    _command("add-mask", line)
 
         if self._environ.get("GITHUB_ACTIONS") == "true":
             SECRETS.watch(mask)
         SECRETS.add(*inputs)
+
+    def warn_of_spread_secrets(self) -> None:
+        """Explain the `***` that a secret of indented JSON puts in place of every brace."""
+        listed = self._environ.get(f"{PREFIX}PASS_ENV", "").replace(",", " ").split()
+        for variable in [*(PREFIX + name for name in CREDENTIALS), *listed]:
+            lines = [line.strip() for line in self._environ.get(variable, "").splitlines()]
+            if {"{", "["}.intersection(lines):
+                name = variable.removeprefix(PREFIX)
+                self.annotate(
+                    "warning",
+                    f"{name} is JSON on several lines. GitHub masks each line of a secret, so "
+                    "it hides every brace in this job's log and summary, and may drop outputs. "
+                    f"Store it on one line: `jq -c . FILE | gh secret set {name}`.",
+                )
 
     def annotate(self, level: Literal["error", "warning", "notice"], text: str) -> None:
         _command(f"{level} title=fairtrial", for_log(one_line(SECRETS.text(text), 4000)))

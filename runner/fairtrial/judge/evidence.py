@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from fairtrial.guards.paths import inside
 from fairtrial.guards.redaction import SECRETS
@@ -113,7 +114,7 @@ def _artifacts(folder: Path) -> tuple[list[Exhibit], list[str]]:
     for path in sorted(root.rglob("*")):
         if not path.is_file() or not inside(folder, str(path.relative_to(folder))):
             continue
-        name = path.relative_to(root).as_posix()
+        name = unquote(path.relative_to(root).as_posix())  # As the agent named it.
         if len(exhibits) == MOST_ARTIFACTS:
             left_out.append(f"artifact {name}: beyond the first {MOST_ARTIFACTS}")
         elif "\0" in (text := _read(path)):

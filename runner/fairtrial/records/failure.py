@@ -66,9 +66,14 @@ class Failure(Record):
         name = fix.name if isinstance(fix, Remedy) else None
         return cls(cause=cause, detail=detail, remedy=worded(fix, "cli"), remedy_name=name)
 
+    @property
+    def fix(self) -> str | Remedy:
+        """The remedy as it was given, for passing on."""
+        return Remedy.__members__.get(self.remedy_name or "", self.remedy)
+
     def remedy_for(self, front: Front) -> str:
         """Return the remedy in the words of one front."""
-        return worded(Remedy.__members__.get(self.remedy_name or "", self.remedy), front)
+        return worded(self.fix, front)
 
     @property
     def retryable(self) -> bool:

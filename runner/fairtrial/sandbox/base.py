@@ -18,6 +18,10 @@ class BuildError(ServiceError):
     """The end of what the step that failed printed."""
 
 
+class OverdueError(BuildError):
+    """Making it took too long, so its output does not end with a reason."""
+
+
 @dataclass(frozen=True)
 class ImageSpec:
     """`base` or a Dockerfile's image, with `workspace` copied in and `setup` run, once."""
@@ -208,6 +212,9 @@ class Sandbox(Protocol):
 
     def capacity(self) -> tuple[int, int]:
         """The processors and the bytes of memory."""
+
+    def unenforced_limits(self) -> Sequence[str]:
+        """Return the fields of `Limits` that this machine turns out to have no means for."""
 
     def image(self, spec: ImageSpec) -> Image:
         """Raises BuildError."""

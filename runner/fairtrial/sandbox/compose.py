@@ -78,7 +78,8 @@ class Composer:
         capacity = self._engine.capacity
         defaults = confinement.with_defaults(Limits(cpus=capacity[0]), capacity)
         config = confined(project, self._engine.labels(spec.lifetime), defaults, compose.trusted)
-        make_main(config, spec, image, [self._tools.mount(tool) for tool in spec.tools])
+        mounts = [self._tools.mount(tool, image.platform) for tool in spec.tools]
+        make_main(config, spec, image, mounts)
         main, own = config["services"][MAIN], confinement.with_defaults(spec.limits, capacity)
         if spec.limits.memory:
             main["mem_limit"] = main["memswap_limit"] = own.memory
@@ -86,6 +87,9 @@ class Composer:
             main["cpus"] = own.cpus
         if spec.limits.processes:
             main["pids_limit"] = own.processes
+        if "cpus" in self._engine.unenforced:
+            for service in config["services"].values():
+                service.pop("cpus", None)
         proxy = wiring.env(host_names(config))
         for name in outward_services(project):
             service = config["services"][name]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from fairtrial.errors import ServiceError
-from fairtrial.sandbox import confinement, labels, leftovers, retention, scripts
+from fairtrial.sandbox import confinement, disk, labels, leftovers, retention, scripts
 from fairtrial.sandbox.base import (
     Abilities,
     BoxSpec,
@@ -48,6 +48,7 @@ class DockerSandbox:
     )
 
     def __init__(self, environ: Mapping[str, str]) -> None:
+        disk.reserve_bytes(environ)  # A wrong value is refused before any trial.
         self._engine = Engine(environ)
         self._images = Images(self._engine)
         self._tools = Tools(self._engine, self._images)
@@ -58,6 +59,9 @@ class DockerSandbox:
 
     def capacity(self) -> tuple[int, int]:
         return self._engine.capacity
+
+    def unenforced_limits(self) -> list[str]:
+        return self._engine.unenforced
 
     def image(self, spec: ImageSpec) -> Image:
         return self._images.image(spec)
@@ -74,8 +78,11 @@ class DockerSandbox:
     @contextlib.contextmanager
     def open(self, spec: BoxSpec) -> Iterator[DockerBox]:
         spec = replace(spec, lifetime=min(spec.lifetime, LONGEST_SECONDS))
+        if "cpus" in self._engine.unenforced:  # The engine refuses this one, and ignores others.
+            spec = replace(spec, limits=replace(spec.limits, cpus=None))
         for tool in spec.tools:
-            self.install(tool)
+            self._tools.volume(tool, self._images.info(spec.image).platform)
+        disk.require_room_for_a_box(self._engine)
         ending = contextlib.ExitStack()
         self._in_use.add(ending)
         try:
@@ -110,7 +117,7 @@ class DockerSandbox:
         host = {
             "NetworkMode": wiring.first,
             "ExtraHosts": wiring.hosts,
-            "Mounts": [self._tools.mount(tool) for tool in spec.tools],
+            "Mounts": [self._tools.mount(tool, image.platform) for tool in spec.tools],
         }
         config = confinement.tethered(
             confinement.with_defaults(spec.limits, engine.capacity),

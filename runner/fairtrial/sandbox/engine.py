@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import shutil
+import socket
 import tarfile
 import threading
 import time
@@ -18,6 +19,7 @@ from docker.errors import APIError, DockerException, NotFound
 
 from fairtrial.errors import ServiceError
 from fairtrial.guards.text import one_line
+from fairtrial.remedies import Remedy
 from fairtrial.sandbox import labels
 from fairtrial.sandbox.base import BuildError
 from fairtrial.sandbox.processes import Processes, closed_error
@@ -72,10 +74,48 @@ class Engine:
         self._busy = 0
 
     @cached_property
-    def capacity(self) -> tuple[int, int]:
+    def info(self) -> Json:
+        """What `docker info` shows."""
         with engine_errors("describe itself"):
-            info = self.api.info()
-        return info["NCPU"], info["MemTotal"]
+            described: Json = self.api.info()
+        return described
+
+    @cached_property
+    def version(self) -> Json:
+        """What `docker version` shows of the server."""
+        with engine_errors("describe itself"):
+            described: Json = self.api.version()
+        return described
+
+    @cached_property
+    def capacity(self) -> tuple[int, int]:
+        return self.info["NCPU"], self.info["MemTotal"]
+
+    @property
+    def platform(self) -> str:
+        """Its own, such as linux/arm64."""
+        return f"{self.version['Os']}/{self.version['Arch']}"
+
+    @property
+    def is_podman(self) -> bool:
+        return any("Podman" in part["Name"] for part in self.version.get("Components") or ())
+
+    @property
+    def unenforced(self) -> list[str]:
+        """The `limits` that it lacks the control groups for, as a rootless engine often does."""
+        if self.is_podman:
+            return []  # It answers for cgroup v1, whichever it has.
+        abilities = {"cpus": "CpuCfsQuota", "memory": "MemoryLimit", "processes": "PidsLimit"}
+        return [limit for limit, key in abilities.items() if not self.info.get(key, True)]
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        return bool(self.info.get("Name") == socket.gethostname())
+
+    @property
+    def runs_us(self) -> bool:
+        """Whether this process is in one of its containers."""
+        return labels.RUNNER in self._owner
 
     def labels(self, seconds: float = 0) -> dict[str, str]:
         """For something that this run needs for that long."""
@@ -88,7 +128,12 @@ class Engine:
         raise ServiceError("The `docker` command was not found.", "Install it, with buildx.")
 
     def docker(
-        self, what: str, words: list[str], seconds: float, stdin: IO[bytes] | None = None
+        self,
+        what: str,
+        words: list[str],
+        seconds: float,
+        stdin: IO[bytes] | None = None,
+        stop: threading.Event | None = None,
     ) -> None:
         """Make `what` with the `docker` command. Raises BuildError."""
         env = {name: value for name, value in self.environ.items() if not _is_unwanted(name)}
@@ -96,11 +141,13 @@ class Engine:
         if env.get("FAIRTRIAL_BUILD_NETWORK", "") not in ("", "default", "host", "none"):
             env["DOCKER_BUILDKIT"] = "0"  # Only the older builder joins a named network.
         try:
-            self.programs.build(what, [self.program(), *words], seconds, env, stdin=stdin)
+            self.programs.build(
+                what, [self.program(), *words], seconds, env, stdin=stdin, stop=stop
+            )
         except BuildError as error:
             # If the engine is at fault, it is worth another try.
             if "no space left on device" in error.output.lower():
-                raise ServiceError(error.cause, "Free some of the engine's disk.") from error
+                raise ServiceError(error.cause, Remedy.MORE_DISK) from error
             with engine_errors(f"make {what}"):
                 self.api.ping()
             raise

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import IO
 
 from docker.errors import APIError
 
@@ -16,10 +16,13 @@ from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.files import Bundle, File, fingerprint
 from fairtrial.guards.paths import inside, is_contained
 from fairtrial.once import Once
-from fairtrial.sandbox import archives, folders, retention
+from fairtrial.sandbox import archives, folders, platforms, retention
 from fairtrial.sandbox.archives import Entry
 from fairtrial.sandbox.base import BuildError, Image, ImageSpec
 from fairtrial.sandbox.engine import Engine, Json, engine_errors
+from fairtrial.sandbox.making import Maker
+from fairtrial.sandbox.platforms import EmulationError
+from fairtrial.sandbox.registries import RefusalError
 
 BASES = "fairtrial.bases"
 """A label: the ids that a Dockerfile's base images had when it was built."""
@@ -37,12 +40,16 @@ class ImageInfo:
     volumes: Sequence[str]
     owners: dict[str, tuple[int, int]] = field(default_factory=dict)
     """The ids of those of its users that have been looked up."""
+    platform: str | None = None
+    """Such as linux/amd64, if that is not the engine's own."""
 
 
 class Images:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._made: Once[str, ImageInfo] = Once(BuildError)
+        self._made: Once[str, ImageInfo] = Once(BuildError, EmulationError, RefusalError)
+        self._emulated: Once[str, None] = Once(EmulationError)
+        self._maker = Maker(engine)
         self._by_id: dict[str, ImageInfo] = {}
         self.built_any = False
 
@@ -58,13 +65,16 @@ class Images:
             info = self.from_dockerfile(spec.context, spec.dockerfile, spec.build_seconds)
         else:
             raise ConfigError("A task has no image.", "Give it an `image` or a `dockerfile`.")
+        if platform := info.platform:
+            probe = partial(platforms.require_emulation, self._engine, info.id, info.name, platform)
+            self._emulated.get(info.id, probe)
         workdir = posixpath.normpath(posixpath.join(info.workdir, spec.workdir or "."))
         if spec.workspace or spec.setup:
             recipe = _workspace_recipe(info, workdir, spec)
             files = _workspace_entries(workdir, spec.workspace or ())
             parts = info.id, spec.workspace and spec.workspace.digest
             what = f"the task's workspace and setup on {spec.base or spec.dockerfile}"
-            info = self.from_recipe(what, recipe, parts, spec.build_seconds, files)
+            info = self.from_recipe(what, recipe, parts, spec.build_seconds, files, info.platform)
         return Image(info.id, workdir)
 
     def base_ids(self, spec: ImageSpec, *, fetch: bool) -> dict[str, str]:
@@ -88,18 +98,20 @@ class Images:
 
     def pulled(self, name: str, seconds: float = 1800) -> ImageInfo:
         """Pull an image, unless the engine already has it."""
-
-        def pull() -> None:
-            self._engine.docker(f"the image {name}", ["pull", "--quiet", "--", name], seconds)
-
-        return self._once(name, pull)
+        return self._once(name, lambda: self._maker.pull(name, seconds))
 
     def from_recipe(
-        self, what: str, recipe: str, parts: object, seconds: float, files: Iterable[Entry] = ()
+        self,
+        what: str,
+        recipe: str,
+        parts: object,
+        seconds: float,
+        files: Iterable[Entry] = (),
+        platform: str | None = None,
     ) -> ImageInfo:
         """Build an image from a Dockerfile's text.
 
-        `parts` are what the image depends on besides that text.
+        `parts` are what the image depends on besides that text. They must tell platforms apart.
         """
         tag = f"{retention.REPOSITORY}:{fingerprint(recipe, parts)}"
 
@@ -108,8 +120,11 @@ class Images:
             yield from files
 
         def build() -> None:
+            self._pull_bases(recipe, seconds)
+            words = [f"--label={BASES}={{}}", *_platform_option(platform), "-"]
             with archives.packed(entries()) as context:
-                self._build(what, tag, [f"--label={BASES}={{}}", "-"], seconds, context)
+                self._maker.build(what, tag, words, seconds, context)
+            self.built_any = True
 
         return self._once(tag, build)
 
@@ -133,10 +148,13 @@ class Images:
                 file, source = inside(Path(root), dockerfile), inside(Path(root), folder)
                 if not (file and source and file.is_file()):
                     raise BuildError(f"The build's own folder has no {dockerfile}.")
-                label = f"--label={BASES}={json.dumps(self._bases(file))}"
-                self._build(
-                    dockerfile, tag, [label, *options, f"--file={file}", str(source)], seconds
-                )
+                text = file.read_text("utf-8-sig", "replace")
+                platform = self._pull_bases(text, seconds)
+                label = f"--label={BASES}={json.dumps(self._bases(text))}"
+                words = [label, *_platform_option(platform), *options, f"--file={file}"]
+                with platforms.blaming_emulation(self._engine, dockerfile, platform):
+                    self._maker.build(dockerfile, tag, [*words, str(source)], seconds)
+            self.built_any = True
 
         return self._once(tag, build)
 
@@ -149,7 +167,8 @@ class Images:
                 else:
                     make()
                     found = self._engine.inspect_image(name)
-            return self._by_id.setdefault(found["Id"], _image_info(name, found))
+            platform = platforms.foreign_platform(self._engine, found)
+            return self._by_id.setdefault(found["Id"], _image_info(name, found, platform))
 
         return self._made.get(name, find_or_make)
 
@@ -167,19 +186,17 @@ class Images:
         bases = json.loads(image["Config"]["Labels"][BASES])
         return all((self._inspect(base) or {}).get("Id", was) == was for base, was in bases.items())
 
-    def _bases(self, dockerfile: Path) -> dict[str, str]:
-        names = _starting_images(dockerfile.read_text(errors="replace"))
-        return {name: image["Id"] for name in names if (image := self._inspect(name))}
+    def _pull_bases(self, dockerfile: str, seconds: float) -> str | None:
+        """Pull what a build starts from, and return the platform that one of those demands."""
+        demanded = None
+        for name in _starting_images(dockerfile):
+            with suppress(BuildError, RefusalError):  # If the build needs it, it will say so.
+                demanded = self.pulled(name, seconds).platform or demanded
+        return demanded
 
-    def _build(
-        self, what: str, tag: str, words: list[str], seconds: float, stdin: IO[bytes] | None = None
-    ) -> None:
-        network = self._engine.environ.get("FAIRTRIAL_BUILD_NETWORK")
-        options = [f"--tag={tag}"]
-        if network:
-            options.append(f"--network={network}")
-        self._engine.docker(what, ["build", *options, *words], seconds, stdin)
-        self.built_any = True
+    def _bases(self, dockerfile: str) -> dict[str, str]:
+        names = _starting_images(dockerfile)
+        return {name: image["Id"] for name in names if (image := self._inspect(name))}
 
     # Released names.
     facts = info
@@ -192,7 +209,11 @@ def _starting_images(dockerfile: str) -> list[str]:
     return [name for name in dict.fromkeys(names) if name.lower() not in ("scratch", *stages)]
 
 
-def _image_info(name: str, image: Json) -> ImageInfo:
+def _platform_option(platform: str | None) -> list[str]:
+    return [f"--platform={platform}"] if platform else []
+
+
+def _image_info(name: str, image: Json, platform: str | None) -> ImageInfo:
     config = image.get("Config") or {}
     return ImageInfo(
         id=image["Id"],
@@ -201,6 +222,7 @@ def _image_info(name: str, image: Json) -> ImageInfo:
         workdir=config.get("WorkingDir") or "/",
         entrypoint=config.get("Entrypoint") or (),
         volumes=list(config.get("Volumes") or ()),
+        platform=platform,
     )
 
 

@@ -45,6 +45,9 @@ class LocalSandbox:
     def capacity(self) -> tuple[int, int]:
         return os.cpu_count() or 1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
+    def unenforced_limits(self) -> list[str]:
+        return []  # A suite with limits is refused.
+
     def image(self, spec: ImageSpec) -> Image:
         key = fingerprint(spec.workspace and spec.workspace.digest, spec.setup)
         return self._images.get(key, lambda: self._prepare(key, spec))

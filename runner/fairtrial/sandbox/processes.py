@@ -18,7 +18,7 @@ from fairtrial.errors import ServiceError
 from fairtrial.guards.capture import Capture
 from fairtrial.guards.limits import KB
 from fairtrial.guards.text import last_lines, printable
-from fairtrial.sandbox.base import BuildError, Command, Exit
+from fairtrial.sandbox.base import BuildError, Command, Exit, OverdueError
 
 POLL_SECONDS = 0.02
 LOG_LINES = 30
@@ -74,15 +74,17 @@ class Processes:
         env: Mapping[str, str],
         folder: Path | None = None,
         stdin: IO[bytes] | None = None,
+        stop: threading.Event | None = None,
     ) -> None:
         """Run a step that makes `what`. Raises BuildError with the end of its output."""
         log = Capture(64 * KB)
-        command = Command(argv, seconds, env, stdout=log.write, stderr=log.write)
+        command = Command(argv, seconds, env, stdout=log.write, stderr=log.write, stop=stop)
         ended = self.run(command, folder, stdin)
         if ended.timed_out or ended.status:
             how = f"took over {seconds:g} s" if ended.timed_out else "failed"
             tail = "\n".join(last_lines(printable(log.text()), LOG_LINES, 2 * KB))
-            error = BuildError(f"Making {what} {how}:\n{tail}")
+            kind = OverdueError if ended.timed_out else BuildError
+            error = kind(f"Making {what} {how}:\n{tail}")
             error.output = tail
             raise error
 

@@ -25,22 +25,28 @@ def note_use(engine: Engine, name: str, image: Json) -> None:
         engine.api.tag(image["Id"], REPOSITORY, name.partition(":")[2])
 
 
-def surplus(last_uses: Mapping[str, float], now: float) -> list[str]:
+def surplus(last_uses: Mapping[str, float], now: float, kept: int = KEPT) -> list[str]:
     """The tags beyond the most recently used, if they are idle."""
     latest_first = sorted(last_uses, key=lambda tag: -last_uses[tag])
-    return [tag for tag in latest_first[KEPT:] if now - last_uses[tag] > IDLE_SECONDS]
+    return [tag for tag in latest_first[kept:] if now - last_uses[tag] > IDLE_SECONDS]
 
 
 def remove_surplus(engine: Engine) -> None:
+    remove_idle(engine, KEPT)
+
+
+def remove_idle(engine: Engine, kept: int) -> None:
+    """Remove the idle images that fairtrial built, except the `kept` last used."""
     listed = [tag for image in engine.api.images(REPOSITORY) for tag in image["RepoTags"] or ()]
     tags = list(filter(is_ours, listed))
-    if len(tags) > KEPT:
+    if len(tags) > kept:
         last_uses = {tag: _last_use(engine.inspect_image(tag)) for tag in tags}
-        for tag in surplus(last_uses, time.time()):
+        for tag in surplus(last_uses, time.time(), kept):
             with contextlib.suppress(APIError):  # A container still uses it.
                 engine.api.remove_image(tag)
 
 
 def _last_use(image: Json) -> float:
     tagged = (image.get("Metadata") or {}).get("LastTagTime") or ""
-    return datetime.fromisoformat(tagged).timestamp() if tagged > "1970" else 0
+    when = tagged if tagged > "1970" else image.get("Created") or ""  # Podman keeps no such time.
+    return datetime.fromisoformat(when).timestamp() if when > "1970" else 0

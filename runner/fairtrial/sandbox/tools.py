@@ -17,7 +17,7 @@ from fairtrial.files import fingerprint
 from fairtrial.once import Once
 from fairtrial.sandbox.base import BuildError, Tool
 from fairtrial.sandbox.engine import Engine, Json, engine_errors
-from fairtrial.sandbox.images import Images, run_step
+from fairtrial.sandbox.images import ImageInfo, Images, run_step
 
 NODE_IMAGE = "node:22-slim"
 FILLED_FOR = "fairtrial.tool"
@@ -38,26 +38,29 @@ class Tools:
     def __init__(self, engine: Engine, images: Images) -> None:
         self._engine = engine
         self._images = images
-        self._volumes: Once[Tool, str] = Once(BuildError)
+        self._volumes: Once[tuple[Tool, str | None], str] = Once(BuildError)
 
-    def volume(self, tool: Tool) -> str:
-        return self._volumes.get(tool, lambda: self._find_or_fill(tool))
+    def volume(self, tool: Tool, platform: str | None = None) -> str:
+        """Return the volume that holds a tool, for a platform or else for the engine's own."""
+        return self._volumes.get((tool, platform), lambda: self._find_or_fill(tool, platform))
 
-    def mount(self, tool: Tool) -> Json:
+    def mount(self, tool: Tool, platform: str | None = None) -> Json:
         return {
-            **_mount(self.volume(tool), tool_path(tool)),
+            **_mount(self.volume(tool, platform), tool_path(tool)),
             "ReadOnly": True,
             "VolumeOptions": {"NoCopy": True},
         }
 
-    def _find_or_fill(self, tool: Tool) -> str:
+    def _find_or_fill(self, tool: Tool, platform: str | None) -> str:
         pointer = f"fairtrial-tool-{_name(tool)}-{fingerprint(tool.script)}"
+        if platform:
+            pointer += f"-{platform.rpartition('/')[2]}"
         with engine_errors(f"install {tool.name}"):
             if volume := self._labels(pointer).get(POINTS_TO):
                 if self._labels(volume).get(FILLED_FOR) == pointer:
                     return volume
                 self._remove(pointer)
-            filled = self._fill(tool, pointer)
+            filled = self._fill(self._image(tool, platform), pointer)
             created = self._engine.api.create_volume(pointer, labels={POINTS_TO: filled})
             winner: str = created["Labels"][POINTS_TO]
             if winner != filled:
@@ -65,10 +68,18 @@ class Tools:
             self._remove_abandoned(pointer, winner)
         return winner
 
-    def _fill(self, tool: Tool, pointer: str) -> str:
+    def _image(self, tool: Tool, platform: str | None) -> ImageInfo:
         script = f'mkdir "$PREFIX" /build; cd /build\n(\n{tool.script}\n)\nchmod -R a+rX "$PREFIX"'
         recipe = f"FROM {NODE_IMAGE}\nENV PREFIX={_PREFIX}\n{run_step(script, '-ec')}"
-        image = self._images.from_recipe(f"{tool.name} {tool.version}", recipe, (), tool.seconds)
+        what = f"{tool.name} {tool.version}" + (f" for {platform}" if platform else "")
+        wanted = platform or self._engine.platform
+        try:
+            return self._images.from_recipe(what, recipe, platform or (), tool.seconds, (), wanted)
+        except BuildError as error:
+            fix = error.remedy or "Check the agent's `version`, and that builds can reach npm."
+            raise BuildError(error.cause, fix) from error
+
+    def _fill(self, image: ImageInfo, pointer: str) -> str:
         volume = f"{pointer}-{uuid.uuid4().hex[:8]}"
         self._engine.api.create_volume(volume, labels={FILLED_FOR: pointer})
         # Creating a container copies what its image has at a mount point into an empty volume.

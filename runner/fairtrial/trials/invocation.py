@@ -55,7 +55,7 @@ def equip(
         try:
             sandbox.install(tool)
         except BuildError as error:
-            fix = error.fix or "Check the agent's `version`, and that builds can reach npm."
+            fix = error.remedy or "Check the agent's `version`, and that builds can reach npm."
             raise BuildError(error.cause, fix) from error
     credential = login.issue(seconds) if login else Credential()
     SECRETS.add(credential.secret)

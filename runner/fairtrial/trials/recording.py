@@ -8,6 +8,7 @@ from pathlib import Path
 from fairtrial.advice.failure_modes import failure_modes
 from fairtrial.agents.registry import find
 from fairtrial.config.suite import Task, Variant
+from fairtrial.guards.paths import portable
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.judge.expectations import evaluate
 from fairtrial.judge.masking import WORKSPACE_FILES, mark_setup_text
@@ -126,7 +127,7 @@ def write_trial(out: Path, trial: Trial, task: Task, variant: Variant, result: T
             files[f"{folder.ITERATIONS}/{number}/{folder.PROMPT}"] = outcome.prompt
             files[f"{folder.ITERATIONS}/{number}/{folder.ANSWER}"] = outcome.trace.answer
     for name, file in result.artifacts.files.items():
-        files[f"{folder.ARTIFACTS}/{SECRETS.text(name)}"] = file.data
+        files[f"{folder.ARTIFACTS}/{portable(SECRETS.text(name))}"] = file.data
     for name, content in files.items():
         clean = SECRETS.text(content) if isinstance(content, str) else SECRETS.data(content)
         folder.write_atomically(root / name, clean)

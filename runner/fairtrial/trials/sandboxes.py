@@ -9,6 +9,7 @@ from fairtrial.agents.registry import find
 from fairtrial.config.suite import Suite, Task
 from fairtrial.errors import ConfigError
 from fairtrial.guards.limits import MB
+from fairtrial.remedies import Notice
 from fairtrial.sandbox.base import Abilities, ImageSpec, Sandbox
 
 TASK_MEMORY = 1024 * MB
@@ -60,6 +61,23 @@ def open_sandbox(suite: Suite, environ: Mapping[str, str]) -> Iterator[Sandbox]:
     require_abilities(suite)
     with closing(_sandbox_class(suite.sandbox)(environ)) as sandbox:
         yield sandbox
+
+
+def limit_notices(suite: Suite, sandbox: Sandbox) -> list[Notice]:
+    """Return a notice of the limits that tasks set and this engine cannot enforce."""
+    ignored = [
+        f"`{limit}`"
+        for limit in sandbox.unenforced_limits()
+        if any(getattr(task.environment, limit) for task in suite.tasks)
+    ]
+    if not ignored:
+        return []
+    return [
+        Notice(
+            f"This engine cannot limit {' or '.join(ignored)}, so trials ran without that limit.",
+            "For rootless Docker, have systemd delegate the cpu, memory and pids controllers.",
+        )
+    ]
 
 
 def base_images(task: Task, sandbox: Sandbox, *, fetch: bool) -> dict[str, str]:
