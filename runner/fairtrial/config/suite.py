@@ -123,6 +123,23 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Rule:
+    """A named yes/no question about a trial. Rules of one name add up over their tasks."""
+
+    name: str
+    fingerprint: str
+    """Of all that decides its answer."""
+    summary: str = ""
+    """What it asks, in words for a report."""
+    source: tuple[str, ...] = ()
+    """The words of the instructions that it tests."""
+    skills: tuple[str, ...] = ()
+    """The skills that it names."""
+    new: bool = False
+    """The pull request adds it."""
+
+
+@dataclass(frozen=True)
 class Task:
     name: str
     format: Literal["inline", "harbor"]
@@ -153,6 +170,12 @@ class Task:
     quarantined: str | None = None
     unset: tuple[str, ...] = ()
     """Variables that its `${VAR}`s name and the environment lacks."""
+    rules: tuple[Rule, ...] = ()
+    """The suite's that apply to it, and its own."""
+    skill: str | None = None
+    """The skill that it is an eval or a trigger prompt of."""
+    is_trigger: bool = False
+    """Whether it only asks which skill is chosen."""
 
 
 @dataclass(frozen=True)

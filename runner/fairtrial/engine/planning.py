@@ -8,6 +8,7 @@ from fairtrial.agents.base import Login
 from fairtrial.agents.registry import find
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Suite, Task, Variant
+from fairtrial.engine.describing import task_info
 from fairtrial.errors import ConfigError, CredentialError
 from fairtrial.files import fingerprint
 from fairtrial.guards.redaction import SECRETS
@@ -75,10 +76,7 @@ class Plan:
         return base is None or base.fingerprint != self.suite.variants["head"][name].fingerprint
 
     def task_infos(self) -> list[TaskInfo]:
-        return [
-            TaskInfo(name=t.name, fingerprint=t.definition, new=t.new, quarantined=t.quarantined)
-            for t in self.tasks.values()
-        ]
+        return [task_info(task) for task in self.tasks.values()]
 
     def variant_infos(self) -> Iterator[VariantInfo]:
         planned = {cell.variant for cell in self.cells}

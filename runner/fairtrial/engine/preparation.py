@@ -14,6 +14,7 @@ from fairtrial.config.load import Request, load
 from fairtrial.config.suite import Suite
 from fairtrial.engine import outfolder
 from fairtrial.engine.caps import LongerCaps
+from fairtrial.engine.describing import changed_lines, rule_infos
 from fairtrial.engine.estimates import Estimate, assumed_estimates
 from fairtrial.engine.joining import Joined, join
 from fairtrial.engine.planning import Plan, make_plan
@@ -226,6 +227,8 @@ def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
         reference=reference,
         tasks=plan.task_infos(),
         variants=list(plan.variant_infos()),
+        rules=rule_infos(suite),
+        hunks=changed_lines(suite),
         ignored_edits=list(suite.ignored_edits),
         notices=[*options.notices, *suite.notices, *plan.notices],
     )

@@ -18,7 +18,7 @@ KEPT = {
     *("fingerprint", "bet", "dir", "agent", "agent_version", "provider", "model", "effort"),
     *("billing", "started", "seconds", "total_seconds", "exit_status", "retries", "retry_usage"),
     *("iterations", "activity", "failure_modes", "expectations", "capped"),
-    *("figures", "replaces", "doubted", "images", "changed_files"),
+    *("figures", "replaces", "doubted", "images", "changed_files", "rules", "unknown_rules"),
 }
 """Named one by one, so that a new field of free text stays out until it is added here."""
 

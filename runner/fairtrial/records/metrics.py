@@ -6,8 +6,10 @@ of a trial holds it yet, store it in `Trial.figures` under the metric's name.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from math import log
 from typing import TYPE_CHECKING, Literal
 
@@ -23,6 +25,7 @@ ROUNDING = 1e-9
 LEAST_AMOUNT = 1e-6
 """Stands in for 0 where amounts are compared by their ratio."""
 DIMENSION = "dimension:"
+RULE = "rule:"
 
 _USUAL_RATES = {"input": 1, "cache_read": 0.1, "cache_write": 1.25, "output": 5}
 """What tokens usually cost, as multiples of the input rate."""
@@ -164,10 +167,27 @@ GATEABLE = tuple(each.name for each in _ALL if each.gateable)
 
 
 def metric_named(name: str) -> MetricSpec:
-    """Return a registered metric, or `dimension:NAME` of a rubric. Any other is a KeyError."""
+    """Return a registered metric, `dimension:NAME` or `rule:NAME`. Any other is a KeyError."""
+    if name.startswith(RULE):
+        return _rule(name.removeprefix(RULE))
     if name.startswith(DIMENSION):
         return _dimension(name.removeprefix(DIMENSION))
     return METRICS[name]
+
+
+@lru_cache(maxsize=4096)
+def _rule(name: str) -> MetricSpec:
+    def read(trial: Trial) -> float | None:
+        kept = trial.rules.get(name)
+        return None if kept is None else float(kept)
+
+    return MetricSpec(
+        RULE + name,
+        f"rule {name}",
+        read,
+        counts_passes=True,
+        in_record=f'["rules"][{json.dumps(name)}]',
+    )
 
 
 def _dimension(name: str) -> MetricSpec:

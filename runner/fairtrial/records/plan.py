@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from fairtrial.records.base import Arm, Record
+from fairtrial.records.change import Aim
 from fairtrial.records.history import PastResult
 from fairtrial.records.verdict import Untested
 
@@ -26,3 +27,4 @@ class RunPlan(Record):
     """The results from history that guided the run, oldest first."""
     untested: list[Untested] = Field(default_factory=list)
     """What was known beforehand that no trial could test."""
+    aims: list[Aim] = Field(default_factory=list)

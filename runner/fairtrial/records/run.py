@@ -8,9 +8,11 @@ from pydantic import Field, model_validator
 from fairtrial.errors import REGRESSION_EXIT, CredentialError, ServiceError
 from fairtrial.guards.text import counted
 from fairtrial.records.base import SCHEMA, Arm, Billing, Record
+from fairtrial.records.change import Hunk
 from fairtrial.records.history import PastRun
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.plan import RunPlan
+from fairtrial.records.rules import RuleInfo
 from fairtrial.records.trial import Trial
 from fairtrial.records.usage import known_sum
 from fairtrial.records.verdict import Bet, Conclusion, Gate
@@ -38,6 +40,10 @@ class TaskInfo(Record):
     name: str
     fingerprint: str = ""
     """Of the task's definition, without its workspace."""
+    prompt: str = ""
+    """Its start."""
+    skill: str | None = None
+    """The skill that it is an eval or a trigger prompt of."""
     new: bool = False
     quarantined: str | None = None
     """The reason and the end date. Such a task is not run."""
@@ -153,6 +159,11 @@ class Run(Conclusion):
     """The variant that a sweep's other variants are measured against."""
     tasks: list[TaskInfo] = Field(default_factory=list)
     variants: list[VariantInfo] = Field(default_factory=list)
+    rules: list[RuleInfo] = Field(default_factory=list)
+    hunks: list[Hunk] = Field(default_factory=list)
+    """The changed lines of the files under test. Of a very large change, the first ones."""
+    uncovered: list[Hunk] = Field(default_factory=list)
+    """Changed lines of the instructions that no rule's `source` names. They fail nothing."""
     ignored_edits: list[str] = Field(default_factory=list)
     """The pull request's edits to tasks, judge, gate and budget, which came from the base."""
     notices: list[str] = Field(default_factory=list)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fairtrial.records.base import Arm
-from fairtrial.records.metrics import DIMENSION, METRICS, metric_named
+from fairtrial.records.metrics import DIMENSION, METRICS, RULE, metric_named
 from fairtrial.records.trial import Trial
 
 
@@ -56,6 +56,15 @@ class Series:
         judgements = (trial.judgement for trial in self.judged if trial.judgement)
         names = (each.name for judgement in judgements for each in judgement.dimensions)
         return list(dict.fromkeys(names))
+
+    @cached_property
+    def rules(self) -> list[str]:
+        """The names of the rules that were asked of these trials."""
+        return list(dict.fromkeys(name for trial in self.scored for name in trial.rules))
+
+    def kept(self, rule: str) -> list[float]:
+        """Return 1 or 0 for each trial in which a rule came up."""
+        return self.figures(RULE + rule)
 
     def figures(self, metric: str) -> list[float]:
         """Return a metric's known values, in the order of the attempts."""

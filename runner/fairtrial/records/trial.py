@@ -14,6 +14,7 @@ from fairtrial.records.failure import Failure
 from fairtrial.records.judgement import Guidance, Judgement
 from fairtrial.records.metrics import cost_without_cache
 from fairtrial.records.parts import LoadFailure
+from fairtrial.records.rules import Unknown
 from fairtrial.records.trace import Activity
 from fairtrial.records.usage import Usage, known_sum
 
@@ -90,6 +91,11 @@ class Trial(Record):
     flags: list[str] = Field(default_factory=list)
     """Sentences on what a reader should know, such as an edit to a test that was undone."""
     expectations: list[Expectation] = Field(default_factory=list)
+    rules: dict[str, bool | None] = Field(default_factory=dict)
+    """Each rule that applies: kept, broken, or null if it did not come up or is unknown."""
+    unknown_rules: dict[str, Unknown] = Field(default_factory=dict)
+    rule_evidence: dict[str, str] = Field(default_factory=dict)
+    """What decided a rule, such as the command that broke it."""
     check_tail: str = ""
     stderr_tail: str = ""
     """The end of the agent's stderr, if the agent broke down."""

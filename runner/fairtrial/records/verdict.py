@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from fairtrial.records.base import Arm, Record
-from fairtrial.records.metrics import GATEABLE
+from fairtrial.records.change import RuledOut
+from fairtrial.records.metrics import GATEABLE, RULE
 
 Verdict = Literal[
     "regressed",
@@ -72,7 +73,9 @@ class Finding(Record):
     task: str
     variant: str
     metric: str
-    """A name from `records.metrics`, or `dimension:NAME`."""
+    """A name from `records.metrics`, `dimension:NAME`, or `rule`."""
+    rule: str | None = None
+    """A rule's figures add up over its tasks, and `task` is the one with the most evidence."""
     base: float | None = None
     head: float | None = None
     base_n: int = 0
@@ -81,6 +84,11 @@ class Finding(Record):
     """Such as "6/6 on base, 0/6 here"."""
     advisory: bool = False
     """True for a sweep's alerts, which fail nothing."""
+
+    @property
+    def measure(self) -> str:
+        """The name that `metric_named` knows its metric by."""
+        return self.metric if self.rule is None else RULE + self.rule
 
 
 class Gap(Record):
@@ -91,15 +99,26 @@ class Gap(Record):
     arm: Arm
 
 
+UntestedReason = Literal[
+    "base-fails",
+    "crashed",
+    "no-figures",
+    "no-gate",
+    "no-task",
+    "not-loaded",
+    "not-sent",
+    "rule-unmet",
+    "skill-unused",
+]
+
+
 class Untested(Record):
     """Something that a comparison could not have seen get worse."""
 
     what: str
     why: str
     """As a sentence."""
-    reason: Literal["base-fails", "crashed", "no-figures", "no-gate", "no-task", "not-loaded"] = (
-        "no-task"
-    )
+    reason: UntestedReason = "no-task"
     variant: str = ""
 
 
@@ -113,6 +132,7 @@ class Conclusion(Record):
     """In dimensions, tokens, cost and duration. They fail nothing."""
     gaps: list[Gap] = Field(default_factory=list)
     untested: list[Untested] = Field(default_factory=list)
+    ruled_out: list[RuledOut] = Field(default_factory=list)
     wealth: float | None = None
     """The evidence for a drop. The alarm is at 1 / false_alarm_rate."""
     trials_to_settle: int | None = None

@@ -21,6 +21,9 @@ _FIXES: dict[str, str | Remedy] = {
     "no-gate": "Give a task a `check` or a judge, or change `gate.metrics`.",
     "no-task": "Add a task that works with these files.",
     "not-loaded": "Mend it, and push again.",
+    "not-sent": "Put it where the model gets it, and push again.",
+    "rule-unmet": "Add a task in which it comes up.",
+    "skill-unused": "Add an eval for it, or a task that needs it.",
 }
 
 
@@ -39,6 +42,12 @@ def in_brief(untested: Untested) -> Text:
             return ["no task meets the change to ", Code(untested.what)]
         case "not-loaded":
             return [Code(untested.what), " failed to load"]
+        case "not-sent":
+            return ["the change to ", Code(untested.what), " never reaches the model"]
+        case "rule-unmet":
+            return ["the rule ", Code(untested.what), " came up in no trial"]
+        case "skill-unused":
+            return ["no trial used the skill ", Code(untested.what)]
 
 
 def items(run: Run) -> list[Text]:

@@ -1,0 +1,38 @@
+"""The lines that differ between two sets of files."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from fairtrial.files import File, Files
+from fairtrial.records.change import Hunk
+
+
+def hunks(base: Files, head: Files) -> list[Hunk]:
+    """Return each run of changed lines, in the order of the paths. Line endings do not count."""
+    found: list[Hunk] = []
+    for path in sorted({*base, *head}):
+        before, after = base.get(path), head.get(path)
+        if before != after:
+            found += list(_of_text(path, before, after)) or [Hunk(file=path)]
+    return found
+
+
+def _of_text(path: str, before: File | None, after: File | None) -> Iterator[Hunk]:
+    if any(file and b"\0" in file.data for file in (before, after)):
+        return
+    old, new = _lines(before), _lines(after)
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            yield Hunk(
+                file=path,
+                base_line=start + 1,
+                line=new_start + 1,
+                removed=old[start:end],
+                added=new[new_start:new_end],
+            )
+
+
+def _lines(file: File | None) -> list[str]:
+    if file is None or not file.data:
+        return []
+    return file.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
