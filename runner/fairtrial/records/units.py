@@ -1,5 +1,7 @@
 """Money, time and token counts as a reader expects them."""
 
+from math import ceil
+
 
 def dollars(usd: float) -> str:
     """Return an amount with enough digits to tell small ones apart."""
@@ -29,3 +31,8 @@ def tokens(count: float) -> str:
         if count >= size * 0.9995:
             return f"{count / size:.3g}{suffix}"
     return f"{count:.0f}"
+
+
+def estimated_tokens(text: str) -> int:
+    """Estimate a text's tokens as one for every four bytes of UTF-8, whatever its line endings."""
+    return ceil(len(text.replace("\r\n", "\n").encode(errors="replace")) / 4)
