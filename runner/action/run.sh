@@ -22,6 +22,9 @@ require_shared_paths
 FAIRTRIAL_DOCKER_LOGINS=$(cat "${DOCKER_CONFIG:-${HOME:-}/.docker}/config.json" 2>/dev/null) || true
 export FAIRTRIAL_DOCKER_LOGINS
 
+# shellcheck source=runner/action/clouds.sh
+source "$GITHUB_ACTION_PATH/runner/action/clouds.sh"
+export_cloud_logins
 describe_container
 share "${FAIRTRIAL_RESULTS%/*}"
 container+=(--mount "type=bind,\"source=$FAIRTRIAL_SOCKET\",target=/var/run/docker.sock")

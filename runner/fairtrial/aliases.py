@@ -46,6 +46,7 @@ RENAMED = {
         "CAPS": "agents.claude_reader:CAPS",
         "OWN_LIMITS": "agents.claude_reader:OWN_LIMITS",
     },
+    "sandbox.gateway_program": {"TRUST": "sandbox.gateway_outbound:TRUST"},
     "agents.codex": {
         "DEAF": "agents.codex:IGNORE_WORKSPACE_CONFIG",
         "CALLS": "agents.codex_reader:CALLS",

@@ -39,6 +39,10 @@ class ServiceError(FairtrialError):
     exit_status = 3
 
 
+class ProviderError(ServiceError):
+    """A model's provider, or its token service, failed."""
+
+
 class CredentialError(FairtrialError):
     """A credential is absent, empty, expired or refused."""
 

@@ -196,3 +196,27 @@ def test_a_reply_that_stops_early_is_named_and_paid_for_once(
     (judgement,) = first["judgements"]
     assert (judgement["cause"], len(model.requests()), second["score"]) == (cause, 2, 0.7)
     assert said in judgement["error"] and judgement["usage"]["cost_usd"] > 0
+
+
+@pytest.mark.parametrize(
+    ("backend", "base", "path"),
+    [
+        ("anthropic", "/a/", "/a/v1/messages"),
+        ("openai", "/openai/v1", "/openai/v1/chat/completions"),
+    ],
+)
+def test_the_query_of_a_base_url_is_kept(repo, backend, base, path):
+    with ScriptedModel(None, [GOOD]) as model:
+        url = f"{model.url}{base}?api-version=preview"
+        judge = {"agent": backend, "model": "judge-1", "base_url": url, "rubric": CLARITY}
+        repo.commit(project(judge))
+        repo.run("--yes", env=KEYS)
+        assert [each.path for each in model.requests()] == [f"{path}?api-version=preview"]
+
+
+def test_a_federated_token_is_sent_as_a_bearer(repo, serve):
+    model = serve("anthropic", [GOOD], budget={"usd": 1})
+    trial, _ = only(repo.run(env={"ANTHROPIC_AUTH_TOKEN": "sk-ant-oat01-made-up"}))
+    headers = model.requests()[0].headers
+    assert (trial["score"], headers["authorization"]) == (0.7, "Bearer sk-ant-oat01-made-up")
+    assert (headers["anthropic-beta"], "x-api-key" in headers) == ("oauth-2025-04-20", False)

@@ -34,8 +34,9 @@ A reply may have any of:
 Turn n of a conversation uses 100n uncached input tokens, 1000n cache reads, 10n cache writes
 (Anthropic only; for an hour if the request asks) and 25n output tokens, of which 5n are reasoning.
 
-It speaks Anthropic Messages, OpenAI Responses and chat completions, and Gemini (also as Vertex and
-Code Assist), streamed or not. `/mcp` is an MCP server with one tool. `/token` grants
+It speaks Anthropic Messages (also as Bedrock and Vertex), OpenAI Responses and chat completions,
+and Gemini (also as Vertex and Code Assist), streamed or not.
+`/mcp` is an MCP server with one tool. `/token` grants
 `refreshed-token-N` unless the refresh token starts with `revoked`; `/oauth2.ts` names its client.
 """
 

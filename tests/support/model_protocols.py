@@ -1,15 +1,22 @@
 """Each provider's wire format, as far as the agent CLIs and the API judges need it."""
 
+import base64
 import itertools
 import json
 import re
+import struct
 import uuid
+import zlib
+from urllib.parse import unquote
 
 
 def recognise(path, body):
     route = path.partition("?")[0]
     kinds = {
         "/messages": Messages,
+        "/invoke-with-response-stream": Bedrock,
+        "/invoke": Bedrock,
+        "awPredict": Vertex,
         "/responses": Responses,
         "/chat/completions": Chat,
         "enerateContent": Gemini,
@@ -130,7 +137,7 @@ class Messages(Call):
         if not self.body.get("stream"):
             return {**message, **stop, "content": blocks, "usage": {**usage, **output}}
         opening = {**message, "content": [], "usage": {**usage, "output_tokens": 1}}
-        return named_events(
+        return self.stream(
             [
                 {"type": "message_start", "message": opening},
                 *(event for pair in enumerate(blocks) for event in self.block_events(*pair)),
@@ -138,6 +145,9 @@ class Messages(Call):
                 {"type": "message_stop"},
             ]
         )
+
+    def stream(self, events):
+        return named_events(events)
 
     def block_events(self, index, block):
         if block["type"] == "text":
@@ -148,6 +158,40 @@ class Messages(Call):
         yield {"type": "content_block_start", "index": index, "content_block": {**block, **empty}}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
+
+
+class Vertex(Messages):
+    def __init__(self, route, body):
+        super().__init__(route, body)
+        self.model = route.rpartition("/")[2].rpartition(":")[0]
+
+
+class Bedrock(Messages):
+    def __init__(self, route, body):
+        super().__init__(route, {**body, "stream": route.endswith("-stream")})
+        self.model = unquote(route.split("/")[-2])
+
+    def error(self, status, kind, message):
+        return {"message": message}
+
+    def stream(self, events):
+        return b"".join(map(self.frame, events))
+
+    def frame(self, event):
+        """One message of AWS's binary event stream."""
+        names = {
+            ":event-type": "chunk",
+            ":content-type": "application/json",
+            ":message-type": "event",
+        }
+        headers = b"".join(
+            bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+            for name, value in names.items()
+        )
+        payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()})
+        frame = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+        frame += struct.pack(">I", zlib.crc32(frame)) + headers + payload.encode()
+        return frame + struct.pack(">I", zlib.crc32(frame))
 
 
 class Responses(Call):

@@ -135,11 +135,15 @@ class Handler(BaseHTTPRequestHandler):
             log.write(json.dumps({**entry, "usage": usage or {}}) + "\n")
 
     def send(self, status, content, headers=None):
-        """Text goes out as an event stream, and anything else as JSON."""
-        streamed = isinstance(content, str)
-        data = (content if streamed else json.dumps(content)).encode()
+        """Text goes out as an event stream, bytes as AWS's, and anything else as JSON."""
+        if isinstance(content, bytes):
+            kind, data = "application/vnd.amazon.eventstream", content
+        elif isinstance(content, str):
+            kind, data = "text/event-stream", content.encode()
+        else:
+            kind, data = "application/json", json.dumps(content).encode()
         self.send_response(status)
-        self.send_header("content-type", "text/event-stream" if streamed else "application/json")
+        self.send_header("content-type", kind)
         self.send_header("content-length", str(len(data)))
         for name, value in (headers or {}).items():
             self.send_header(name, value)

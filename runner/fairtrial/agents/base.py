@@ -55,6 +55,8 @@ class Settings:
     """
     allowed_hosts: tuple[str, ...] = ()
     """Further hosts to keep reachable under `network: model-only`, each as HOST or a whole URL."""
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The config's `env` for this agent, which may choose a cloud and hold its credential."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,10 @@ class Credential:
     """The base URL that the CLI sends the secret to."""
     details: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Whatever else this agent needs to log in, such as an account id."""
+    aws: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """If `secret` is an AWS secret key, the `key_id`, `session` and `region` to sign with."""
+    renew: Callable[[], str] | None = field(default=None, repr=False)
+    """For a short-lived secret, returns the one to use now. Raises FairtrialError."""
 
 
 class Login(Protocol):
@@ -300,6 +306,13 @@ class Agent(Protocol):
 
     def installed(self, settings: Settings, workspace: Files) -> Sequence["Installed"]:
         """Return the skills and commands that it will find, in a workspace and in its home."""
+
+    @property
+    def sends_query(self) -> bool:
+        """Whether it can itself keep the `?query` of a base URL, where no gateway does."""
+
+    def remarks(self, workspace: Files) -> Sequence[str]:
+        """Return a sentence for each of the project's settings that a trial overrules."""
 
     def prepare(self, settings: Settings) -> Settings:
         """Fill in the version and spell the model as the CLI does. Raises ConfigError."""

@@ -1,9 +1,9 @@
 """Claude Code."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from fairtrial.agents import claude_installed, claude_pointers, logins, npm
+from fairtrial.agents import claude_installed, claude_pointers, claude_providers, logins, npm
 from fairtrial.agents.base import (
     Credential,
     Launch,
@@ -16,6 +16,7 @@ from fairtrial.agents.base import (
     Settings,
 )
 from fairtrial.agents.claude_reader import ClaudeReader
+from fairtrial.agents.clouds.variables import visible_to
 from fairtrial.agents.events import Fields
 from fairtrial.agents.installed import Installed
 from fairtrial.agents.skill_reads import PLUGINS
@@ -23,7 +24,7 @@ from fairtrial.agents.vendor import VendorAgent, json_file, needing_bash, option
 from fairtrial.files import File, Files
 from fairtrial.records.trial import safe_name
 
-TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+TOKEN = claude_providers.TOKEN
 NEW_TOKEN = f"run `claude setup-token` and put its token in {TOKEN}"
 QUIET = {
     "IS_SANDBOX": "1",
@@ -67,14 +68,28 @@ class Claude(VendorAgent):
     def find_pointers(self, path: str, text: str, read: ReadText) -> Iterable[Pointer]:
         return claude_pointers.find(path, text, read)
 
+    def remarks(self, workspace: Files) -> Sequence[str]:
+        return [
+            f"Trials do not follow {' or '.join(names)} in {path}. They reach the provider that "
+            "the variant's `base_url` or `env` names."
+            for path, file in workspace.items()
+            if path.endswith(tuple(claude_pointers.SETTINGS))
+            and (names := claude_providers.overruled(file.text))
+        ]
+
     def reader(self, settings: Settings) -> ClaudeReader:
         return ClaudeReader(settings)
 
     def login(self, settings: Settings, environ: Mapping[str, str]) -> Login:
+        environ = visible_to(settings, environ)
+        if cloud := claude_providers.cloud_login(settings, environ):
+            return cloud
         url = logins.endpoint(settings, environ, "https://api.anthropic.com", "ANTHROPIC_BASE_URL")
         return logins.choose(
             settings,
-            logins.LoginMethod(lambda: _key(settings, environ, url), "set ANTHROPIC_API_KEY"),
+            logins.LoginMethod(
+                lambda: claude_providers.own_login(settings, environ, url), "set ANTHROPIC_API_KEY"
+            ),
             logins.LoginMethod(lambda: _subscription(environ, url), NEW_TOKEN),
         )
 
@@ -90,13 +105,12 @@ class Claude(VendorAgent):
             servers = {server.name: _mcp(server) for server in settings.mcp_servers}
             files[".claude/mcp.json"] = json_file({"mcpServers": servers})
             argv += ["--mcp-config", f"{place.home}/.claude/mcp.json"]
-        env = {
-            **QUIET,
-            "CLAUDE_CONFIG_DIR": f"{place.home}/.claude",
-            "ANTHROPIC_BASE_URL": credential.endpoint,
-            credential.details.get("variable", TOKEN): credential.secret,
-        }
+        routing = claude_providers.routing(credential)
+        env = {**QUIET, "CLAUDE_CONFIG_DIR": f"{place.home}/.claude", **routing}
         if settings.reply_schema is None:
+            # The project's settings outrank variables, and only this flag outranks them.
+            files[".claude/routing.json"] = json_file(claude_providers.pinned(routing))
+            argv += ["--settings", f"{place.home}/.claude/routing.json"]
             trust = {"projects": {place.workdir: {"hasTrustDialogAccepted": True}}}
             files[".claude/.claude.json"] = json_file(trust)
             # Or the plugins that the project enables would arrive after the first request.
@@ -115,17 +129,6 @@ class Claude(VendorAgent):
 
 def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.partition("-")[0].split(".")]
-
-
-def _key(settings: Settings, environ: Mapping[str, str], url: str) -> Login | None:
-    name = logins.key_variable(settings, environ, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-    if not name:
-        return None
-    key = logins.variable(environ, name)
-    # Other providers take their keys as bearer tokens.
-    own = name == "ANTHROPIC_API_KEY" or key.startswith("sk-ant-")
-    variable = "ANTHROPIC_API_KEY" if own else "ANTHROPIC_AUTH_TOKEN"
-    return logins.key_login(name, key, url, variable=variable)
 
 
 def _subscription(environ: Mapping[str, str], url: str) -> Login | None:

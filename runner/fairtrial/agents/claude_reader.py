@@ -195,7 +195,7 @@ class ClaudeReader(StreamReader):
 def _failure(error: str, status: int | None, message: str) -> Failure:
     """Return what the provider's own words tell, or else Claude Code's name for the error."""
     failure, cause = provider_failure(status, message), CAUSES.get(error)
-    if not cause or failure.cause in (cause, "unknown-model", "outdated-cli"):
+    if not cause or failure.cause in (cause, "unknown-model", "outdated-cli", "network"):
         return failure
     return Failure.of(cause, excerpt(message))
 

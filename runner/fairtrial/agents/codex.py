@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable, Mapping
+from urllib.parse import urlsplit
 
 from fairtrial.agents import codex_pointers, logins, npm
 from fairtrial.agents.base import (
@@ -16,14 +17,18 @@ from fairtrial.agents.base import (
     Secret,
     Settings,
 )
+from fairtrial.agents.clouds import azure
+from fairtrial.agents.clouds.variables import visible_to
 from fairtrial.agents.codex_reader import CodexReader
 from fairtrial.agents.events import Fields
 from fairtrial.agents.installed import Installed
 from fairtrial.agents.vendor import VendorAgent, json_file, option, refuse_sse, skill_files
+from fairtrial.errors import CredentialError
 from fairtrial.files import File
 
 AUTH = "CODEX_AUTH_JSON"
 KEY = "CODEX_API_KEY"
+AZURE = "AZURE_OPENAI_ENDPOINT"
 NEW_LOGIN = f"run `codex login` and, in CI, put the text of ~/.codex/auth.json in {AUTH}"
 QUIET = {
     # A login shell would drop the image's PATH.
@@ -68,6 +73,7 @@ class Codex(VendorAgent):
     )
     default_model = "gpt-5.5"
     instruction_file = "AGENTS.md"
+    sends_query = True
     settings_files = (".codex/config.toml", ".codex/hooks.json")
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
@@ -86,6 +92,9 @@ class Codex(VendorAgent):
         return CodexReader(settings)
 
     def login(self, settings: Settings, environ: Mapping[str, str]) -> Login:
+        environ = visible_to(settings, environ)
+        if url := _azure_endpoint(settings, environ):
+            return _azure(settings, environ, url)
         return logins.choose(
             settings,
             logins.LoginMethod(lambda: _key(settings, environ), "set OPENAI_API_KEY"),
@@ -104,7 +113,12 @@ class Codex(VendorAgent):
         env = {"CODEX_HOME": f"{place.home}/.codex"}
         # Only under this name does Codex offer its web tool, and compact on the server.
         name = "fairtrial" if settings.base_url or judging else "OpenAI"
-        provider = {"name": name, "base_url": credential.endpoint, "wire_api": "responses"}
+        if credential.details.get("cloud"):
+            name = "Azure"  # Codex cannot tell it from the gateway's address.
+        url, _, query = credential.endpoint.partition("?")
+        provider: dict[str, object] = {"name": name, "base_url": url, "wire_api": "responses"}
+        if query:
+            provider["query_params"] = dict(pair.partition("=")[::2] for pair in query.split("&"))
         config: dict[str, object] = {
             **QUIET,
             "model_provider": "fairtrial",
@@ -113,7 +127,7 @@ class Codex(VendorAgent):
         }
         if credential.billing == "subscription":
             config["model_providers"] = {"fairtrial": {**provider, "requires_openai_auth": True}}
-            config["chatgpt_base_url"] = credential.endpoint.removesuffix("codex")
+            config["chatgpt_base_url"] = url.removesuffix("codex")
             files[".codex/auth.json"] = json_file(_borrowed_login(credential))
         else:
             config["model_providers"] = {"fairtrial": {**provider, "env_key": KEY}}
@@ -143,6 +157,37 @@ def _key(settings: Settings, environ: Mapping[str, str]) -> Login | None:
     if saved and not saved.fields["tokens"] and saved.fields.text("OPENAI_API_KEY"):
         return logins.key_login(saved.source, saved.fields.text("OPENAI_API_KEY"), url)
     return None
+
+
+def _azure_endpoint(settings: Settings, environ: Mapping[str, str]) -> str | None:
+    """Return the address on Azure, if the variant means that, or the runner has no other login."""
+    if settings.auth == "oauth":
+        return None
+    url = logins.endpoint(settings, environ, "", "OPENAI_BASE_URL")
+    has_key = logins.key_variable(settings, environ, KEY, "OPENAI_API_KEY")
+    if settings.env.get(AZURE) or not (url or has_key or _saved(environ)):
+        url = logins.endpoint(settings, environ, "", AZURE)
+    elif not azure.is_azure(url):
+        return None
+    if url and not urlsplit(url).path:  # As the portal shows it.
+        return logins.below(url, "/openai" if "?" in url else "/openai/v1")
+    return url
+
+
+def _azure(settings: Settings, environ: Mapping[str, str], url: str) -> Login:
+    if not settings.api_key_env and (login := azure.openai_login(environ, url)):
+        return login
+    # OpenAI's own variables go only to an address that was given in place of OpenAI's.
+    redirected = settings.base_url or logins.variable(environ, "OPENAI_BASE_URL")
+    if name := logins.key_variable(
+        settings, environ, *((KEY, "OPENAI_API_KEY") if redirected else ())
+    ):
+        return logins.key_login(name, logins.variable(environ, name), url, cloud="azure")
+    usual = f"{azure.LOG_IN}, or set {azure.OPENAI_KEYS[0]}."
+    raise CredentialError(
+        "The agent codex has no credential for Azure OpenAI.",
+        f"Set {settings.api_key_env}." if settings.api_key_env else usual,
+    )
 
 
 def _subscription(settings: Settings, environ: Mapping[str, str]) -> Login | None:

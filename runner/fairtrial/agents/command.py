@@ -93,6 +93,10 @@ class CommandAgent:
     instruction_file: str | None = None
     loads_plugins: bool = False
     reports_hooks: bool = False
+    sends_query: bool = True
+
+    def remarks(self, workspace: Files) -> Sequence[str]:
+        return ()
 
     def workspace_pointers(self, workspace: Files) -> Sequence[Pointer]:
         return ()

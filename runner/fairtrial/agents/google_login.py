@@ -9,7 +9,7 @@ from dataclasses import replace
 from fairtrial.agents import logins
 from fairtrial.agents.base import Credential
 from fairtrial.agents.events import Fields
-from fairtrial.errors import CredentialError, ServiceError
+from fairtrial.errors import CredentialError, ProviderError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
 from fairtrial.records.base import Billing
@@ -70,7 +70,7 @@ class GoogleLogin:
             raise self._refusal(f"was refused by Google ({one_line(reply.text('error'), 80)})")
         if not reply.text("access_token"):
             cause = f"Google's token service answered {status} without a token."
-            raise ServiceError(cause, Remedy.WAIT)
+            raise ProviderError(cause, Remedy.WAIT)
         SECRETS.add(reply.text("access_token"))
         self._credential = replace(self._credential, secret=reply.text("access_token"))
         self._expires = time.time() + reply.count("expires_in")
@@ -82,7 +82,7 @@ class GoogleLogin:
             found = re.findall(r"""OAUTH_(CLIENT_ID|CLIENT_SECRET)\s*=\s*['"]([^'"]+)""", source)
             self._saved.raw.update({name.lower(): value for name, value in found})
             if not all(map(self._saved.text, names)):
-                raise ServiceError(
+                raise ProviderError(
                     f"Gemini CLI's OAuth client is not at {self._client_url} ({status}).",
                     f"Add its `client_id` and `client_secret` to {self.source}.",
                 )
@@ -101,7 +101,7 @@ def _request(url: str, form: Mapping[str, str] | None = None) -> tuple[int, str]
         method = "POST" if form else "GET"
         reply = requests.request(method, url, data=form, timeout=30, allow_redirects=not form)
     except requests.RequestException as error:
-        raise ServiceError(
+        raise ProviderError(
             f"Cannot reach {url} to renew the Gemini login ({type(error).__name__}).",
             Remedy.CHECK_NETWORK,
         ) from error

@@ -88,7 +88,13 @@ def endpoint(settings: Settings, environ: Mapping[str, str], default: str, name:
         # It is not shown, as it may hold a password.
         source = f"The `base_url` of the agent {settings.agent}" if settings.base_url else name
         raise ConfigError(f"{source} is not a URL.", "Write it as https://HOST[:PORT][/PATH].")
-    return url.rstrip("/")
+    return below(url, "")
+
+
+def below(url: str, path: str) -> str:
+    """Return the address of a path under a base URL, with that URL's query."""
+    start, mark, query = url.partition("?")
+    return f"{start.rstrip('/')}{path}{mark}{query}"
 
 
 def _is_address(url: str) -> bool:
@@ -109,8 +115,9 @@ def key_variable(settings: Settings, environ: Mapping[str, str], *usual: str) ->
 def key_login(source: str, key: str, url: str, **details: str) -> FixedLogin:
     if key.startswith(CLAUDE_TOKEN_PREFIX):
         raise CredentialError(
-            f"{source} holds a Claude subscription token, which is no API key.",
-            "Put it in CLAUDE_CODE_OAUTH_TOKEN; only the `claude` agent can use it.",
+            f"{source} holds a Claude subscription token or a federated one, which is no API key.",
+            "Put a subscription's in CLAUDE_CODE_OAUTH_TOKEN, and one from OIDC federation in "
+            "ANTHROPIC_AUTH_TOKEN. Of the agents, only `claude` can use them.",
         )
     return FixedLogin(Credential("api", one_token(source, key), url, details=details), source)
 

@@ -23,6 +23,8 @@ _CONTEXT_FULL = re.compile(
     r"|(room in|exceeds) the (model.s )?context window|input token count.{0,20} exceeds",
     re.IGNORECASE,
 )
+_BLOCKED = re.compile(r"s gateway: the way out is blocked: (.+?)(\\*\"|, url: |\. This is a|$)")
+"""fairtrial's own gateway, whose words reach us only inside a CLI's."""
 _OUTDATED = re.compile(
     r"version \S+ or (newer|later) is required|requires a newer version of|version_too_old"
     r"|older than the minimum version|or later is required for your organization",
@@ -32,6 +34,10 @@ _WITHDRAWN = re.compile(
     r"no longer available to new users|model_(deprecated|decommissioned)|end of its life"
     r"|model.{0,120}(has been (deprecated|retired|decommissioned)|is no longer available)",
     re.IGNORECASE,
+)
+_NO_ROLE = re.compile(
+    r"is not authorized to perform|Permission \S+ denied|lacks the required data action"
+    r"|Principal does not have access"
 )
 _BY_STATUS: dict[int, Cause] = {
     401: "credential",
@@ -54,11 +60,20 @@ def provider_failure(status: int | None, message: str) -> Failure:
     """Classify an error that a provider or a CLI reported. Never give it the agent's own words."""
     words = one_line(message[:4000], 4000)
     detail = excerpt(message, 500) or f"The provider answered {status}."
+    if blocked := _BLOCKED.search(words):
+        return Failure.of("network", f"The gateway has no way out: {excerpt(blocked[1])}.")
     if _OUTDATED.search(words):
         return Failure.of("outdated-cli", detail)
     if _WITHDRAWN.search(words):
         return Failure.of("unknown-model", detail, "Set `model` to one that is still offered.")
-    return Failure.of(_cause(status or 0, words) or "provider", detail)
+    cause = _cause(status or 0, words) or "provider"
+    if cause == "credential" and "security token included in the request is expired" in words:
+        return Failure.of(
+            cause, detail, "Log in to AWS for longer, as with `role-duration-seconds`."
+        )
+    if cause == "credential" and _NO_ROLE.search(words):
+        return Failure.of(cause, detail, "Grant this identity the right to call the model.")
+    return Failure.of(cause, detail)
 
 
 def context_is_full(failure: Failure) -> bool:

@@ -36,6 +36,7 @@ class VendorAgent:
     instruction_file: str | None = None
     loads_plugins: bool = False
     reports_hooks: bool = False
+    sends_query: bool = False
     settings_files: Sequence[str] = ()
     """The files at a workspace's top that may have pointers."""
 
@@ -80,6 +81,9 @@ class VendorAgent:
 
     def find_commands(self, settings: Settings, workspace: Files) -> Iterable[Installed]:
         """Return what a prompt can invoke, besides the skills in its usual folders."""
+        return ()
+
+    def remarks(self, workspace: Files) -> Sequence[str]:
         return ()
 
     def prepare(self, settings: Settings) -> Settings:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from fairtrial.agents.clouds.variables import JOB
 from fairtrial.agents.registry import SUBSCRIPTIONS
 from fairtrial.errors import ConfigError, CredentialError
 
@@ -22,7 +23,7 @@ def refuse_reserved(name: str, environ: Mapping[str, str]) -> None:
             f"{name} holds a subscription login, which goes only to its own vendor's CLI.",
             "Remove it here: that agent finds it by itself. Anything else needs an API key.",
         )
-    if names & set(_GITHUB) or name.upper().startswith(("ACTIONS_", "INPUT_")):
+    if names & set(_GITHUB) or name.upper().startswith(("ACTIONS_", "INPUT_", JOB)):
         raise ConfigError(
             f"{name} belongs to the GitHub job, and is never handed to a trial.",
             "If the trial needs a token, make a narrow one and store it under another name.",

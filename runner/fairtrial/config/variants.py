@@ -31,7 +31,7 @@ def model_settings(entry: ModelEntry, variables: Variables) -> Settings:
     if base_url and not (variables.unset or base_url.startswith(("http://", "https://"))):
         raise ConfigError("`base_url` is not a URL.", "Start it with https://.")
     given = entry.model_dump(include=set(ModelEntry.model_fields) - {"env", "base_url"})
-    return Settings(**given, base_url=base_url or None)
+    return Settings(**given, base_url=base_url or None, env=variables.each(entry.env))
 
 
 def variant(
@@ -69,7 +69,7 @@ def variant(
             allowed_hosts=tuple({each.url: None for each, _ in found.running.found if each.url}),
         )
     if not setting.is_base:
-        source.notices += found.notices
+        source.notices += [*found.notices, *agent.remarks(found.collector.files)]
         source.notices += [
             f"{each} no longer holds anything to test. Take it out of {name}, or later runs will "
             "refuse it."

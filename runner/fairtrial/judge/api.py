@@ -4,10 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from fairtrial.agents.base import Credential
+from fairtrial.agents.clouds import anthropic
+from fairtrial.agents.clouds.tokens import trusted
+from fairtrial.agents.clouds.variables import visible_to
+from fairtrial.agents.logins import FixedLogin
 from fairtrial.agents.prices import Price, priced
 from fairtrial.agents.provider_errors import excerpt, provider_failure
 from fairtrial.config.suite import JudgeSetup
-from fairtrial.errors import ConfigError, CredentialError
+from fairtrial.errors import ConfigError, CredentialError, ProviderError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.judge.backends import Response, RunInSandbox
 from fairtrial.judge.dialects import DIALECTS, Json
@@ -47,15 +52,20 @@ class ApiBackend:
                 f"The {settings.agent} judge cannot use a subscription.",
                 "Remove `auth: oauth`, or judge with `agent: claude` or `agent: codex`.",
             )
-        environ = {**environ, **setup.env}
+        environ = visible_to(settings, {**environ, **setup.env})
         base = settings.base_url or environ.get(self._dialect.url_variable)
-        base = (base or self._dialect.default_url).strip().rstrip("/")
+        base = (base or self._dialect.default_url).strip()
         if not re.match(r"https?://[^/\s]", base):
             raise ConfigError(
                 f"The judge's base URL {base!r} is no URL.", "Start it with https:// or http://."
             )
-        self._url = self._dialect.url(base)
-        self._key = _key(settings.api_key_env or self._dialect.key_variable, environ)
+        start, mark, query = base.partition("?")
+        self._url = f"{self._dialect.url(start.rstrip('/'))}{mark}{query}"
+        variable = settings.api_key_env or self._dialect.key_variable
+        other = None if settings.api_key_env else self._dialect.other_login(environ, base)
+        self._login = other or FixedLogin(Credential("api", _key(variable, environ)), variable)
+        SECRETS.add(*self._login.secrets)
+        self._trusted = trusted(environ)
 
     def ask(self, prompt: str, dimensions: Sequence[Dimension], room: RunInSandbox) -> Response:
         import requests
@@ -65,7 +75,9 @@ class ApiBackend:
         except requests.ReadTimeout:
             return _failed("timeout", f"No reply within {self._setup.seconds:g} s")
         except requests.RequestException as error:
-            return _failed("provider", f"Cannot reach {self._url} ({type(error).__name__})")
+            return _unreachable(self._url.partition("?")[0], error)
+        except ProviderError as error:
+            return _failed("provider", error.cause)
         return self._read(reply) if reply.status_code == 200 else _refusal(reply)
 
     def _negotiate(self, prompt: str, dimensions: Sequence[Dimension]) -> "requests.Response":
@@ -86,11 +98,19 @@ class ApiBackend:
     def _post(self, body: Json) -> "requests.Response":
         import requests
 
+        credential = self._login.issue(self._setup.seconds)
+        headers = self._dialect.headers(credential.secret)
+        if credential.details.get("variable") == anthropic.BEARER:
+            del headers["x-api-key"]
+            headers["Authorization"] = f"Bearer {credential.secret}"
+        if beta := credential.details.get("beta"):
+            headers["anthropic-beta"] = beta
         return requests.post(
             self._url,
             json=body,
-            headers=self._dialect.headers(self._key),
+            headers=headers,
             auth=lambda request: request,  # Or a login in ~/.netrc would replace the key.
+            verify=self._trusted,
             allow_redirects=False,  # They would carry the key to another host.
             timeout=(CONNECT_SECONDS, self._setup.seconds),
         )
@@ -122,7 +142,8 @@ def _key(variable: str, environ: Mapping[str, str]) -> str:
     if key.startswith("sk-ant-oat"):
         raise CredentialError(
             f"{variable} holds a subscription token, which only Claude Code may use.",
-            "Give it an API key, or judge with `agent: claude`.",
+            "Give it an API key, or judge with `agent: claude`. A token from OIDC federation "
+            "belongs in ANTHROPIC_AUTH_TOKEN.",
         )
     return key
 
@@ -134,6 +155,14 @@ def _refusal(reply: "requests.Response") -> Response:
         int(wait) if wait.isdecimal() else None,
         final=status < 500 and status not in _WORTH_SENDING_AGAIN,
     )
+
+
+def _unreachable(url: str, error: Exception) -> Response:
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return _failed("network", f"The certificate of {url} was refused")
+    if refused := re.search(r"Tunnel connection failed: (40[37])", str(error)):
+        return _failed("network", f"The proxy refused {url} (HTTP {refused[1]})")
+    return _failed("provider", f"Cannot reach {url} ({type(error).__name__})")
 
 
 def _failed(cause: Cause, detail: str) -> Response:

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from fairtrial.agents import logins
+from fairtrial.agents.base import Login
+from fairtrial.agents.clouds import anthropic, azure
 from fairtrial.agents.provider_errors import excerpt
 from fairtrial.config.suite import JudgeSetup
 from fairtrial.records.failure import Failure
@@ -22,6 +25,9 @@ class Dialect(Protocol):
 
     def headers(self, key: str) -> dict[str, str]: ...
 
+    def other_login(self, environ: Mapping[str, str], base: str) -> Login | None:
+        """Return the login to use in place of the key in `key_variable`, if there is one."""
+
     def request(self, setup: JudgeSetup, prompt: str, schema: Json | None) -> Json: ...
 
     def read(self, body: Json) -> Trace:
@@ -40,6 +46,13 @@ class Messages:
 
     def headers(self, key: str) -> dict[str, str]:
         return {"x-api-key": key, "anthropic-version": "2023-06-01"}
+
+    def other_login(self, environ: Mapping[str, str], base: str) -> Login | None:
+        if logins.variable(environ, self.key_variable):
+            return None
+        if logins.variable(environ, anthropic.BEARER):
+            return anthropic.given_token(environ, anthropic.BEARER, base)
+        return anthropic.federation(environ, base)
 
     def request(self, setup: JudgeSetup, prompt: str, schema: Json | None) -> Json:
         settings = setup.settings
@@ -80,10 +93,14 @@ class ChatCompletions:
 
     def url(self, base: str) -> str:
         bare_host = base.count("/") == 2
-        return f"{base}{'/v1' if bare_host else ''}/chat/completions"
+        usual = "/openai/v1" if azure.is_azure(base) else "/v1"
+        return f"{base}{usual if bare_host else ''}/chat/completions"
 
     def headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
+
+    def other_login(self, environ: Mapping[str, str], base: str) -> Login | None:
+        return azure.openai_login(environ, base) if azure.is_azure(base) else None
 
     def request(self, setup: JudgeSetup, prompt: str, schema: Json | None) -> Json:
         settings = setup.settings

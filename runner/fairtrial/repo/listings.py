@@ -46,7 +46,9 @@ def of_working_tree(git: Git, root: Path) -> Listing:
         facts, _, path = record.partition("\t")
         mode, name, _ = facts.split(" ")
         listing[path] = Entry(mode, name, git)
-    for path in git.records("ls-files", "-z", "-m", "-o", "--exclude-standard"):
+    # google-github-actions/auth leaves the job's login in the checkout.
+    ignoring = ["--exclude-standard", "--exclude=gha-creds-*.json"]
+    for path in git.records("ls-files", "-z", "-m", "-o", *ignoring):
         if entry := _on_disk(root / path):
             listing[path] = entry
         elif path in listing and listing[path].mode != SUBMODULE:

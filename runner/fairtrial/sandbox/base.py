@@ -92,6 +92,16 @@ class Route:
 
 
 @dataclass(frozen=True)
+class KeyUse:
+    """What a key needs besides being put in its placeholder's place."""
+
+    aws: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """If it is an AWS secret key, the `key_id`, `session` and `region` to sign requests with."""
+    renew: Callable[[], str] | None = field(default=None, repr=False)
+    """For a short-lived key, returns the one to use now. It is asked again and again."""
+
+
+@dataclass(frozen=True)
 class BoxSpec:
     image: Image
     lifetime: float
@@ -225,7 +235,9 @@ class Sandbox(Protocol):
     def install(self, tool: Tool) -> None:
         """Raises BuildError. `open` does this too, for the spec's tools."""
 
-    def hold_key(self, upstream: str, key: str, network: Network) -> Route:
+    def hold_key(
+        self, upstream: str, key: str, network: Network, use: KeyUse | None = None
+    ) -> Route:
         """Keep an API key out of the boxes. `network` is the way to `upstream`."""
 
     def open(self, spec: BoxSpec) -> AbstractContextManager[Box]: ...

@@ -14,6 +14,7 @@ from fairtrial.sandbox.base import (
     Command,
     Image,
     ImageSpec,
+    KeyUse,
     Network,
     Route,
     Tool,
@@ -72,8 +73,10 @@ class DockerSandbox:
     def install(self, tool: Tool) -> None:
         self._tools.volume(tool)
 
-    def hold_key(self, upstream: str, key: str, network: Network) -> Route:
-        return self._networks.hold_key(upstream, key, network)
+    def hold_key(
+        self, upstream: str, key: str, network: Network, use: KeyUse | None = None
+    ) -> Route:
+        return self._networks.hold_key(upstream, key, network, use)
 
     @contextlib.contextmanager
     def open(self, spec: BoxSpec) -> Iterator[DockerBox]:

@@ -1,18 +1,16 @@
 """The container that holds API keys and is the only way out of a restricted network."""
 
 import json
-import re
 import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from importlib.resources import files
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.guards.limits import MB
-from fairtrial.sandbox import confinement
+from fairtrial.sandbox import company, confinement
 from fairtrial.sandbox.base import Limits, Route
 from fairtrial.sandbox.engine import FAILURES, Engine, Json, engine_errors
 from fairtrial.sandbox.images import Images
@@ -23,6 +21,12 @@ PORT = 8080
 _LIMITS = Limits(memory=1024 * MB, processes=2048)
 # Its program comes as the first line of its input, like the keys after it.
 _COMMAND = ["python3", "-ISc", "import json; exec(json.loads(input()))", str(PORT)]
+_PARTS = ("gateway_aws", "gateway_outbound")
+_LOADER = """import sys, types
+for name, source in {parts!r}.items():
+    sys.modules[name] = types.ModuleType(name)
+    exec(source, vars(sys.modules[name]))
+"""
 
 
 class Gateway:
@@ -48,8 +52,9 @@ class Gateway:
             self._stream = Stream.attach(engine, self._container, output=True)
             engine.api.start(self._container)
         threading.Thread(target=self._listen, daemon=True).start()
-        self._tell(files(__package__).joinpath("gateway_program.py").read_text())
-        self._tell({"authorities": _authorities(engine.environ)})
+        self._tell(_program())
+        authorities, proxies = company.authorities(engine.environ), company.proxies(engine.environ)
+        self._tell({"authorities": authorities, "proxies": proxies})
         self.address = self._address_on(way_out)
 
     def wait(self) -> None:
@@ -59,8 +64,11 @@ class Gateway:
         if self.ended or not ready:
             raise ServiceError("The gateway's container has ended.", "Check the Docker engine.")
 
-    def hold(self, route: Route, upstream: str, key: str) -> None:
-        self._tell({"placeholder": route.placeholder, "upstream": upstream, "key": key})
+    def hold(
+        self, route: Route, upstream: str, key: str, aws: Mapping[str, str] | None = None
+    ) -> None:
+        held = {"placeholder": route.placeholder, "upstream": upstream, "key": key}
+        self._tell({**held, "aws": dict(aws or {})})
 
     def join(self, network: str) -> str:
         """Returns its address there."""
@@ -99,15 +107,11 @@ class Gateway:
             self._changed.notify_all()
 
 
-def _authorities(environ: Mapping[str, str]) -> list[str]:
-    """The certificates in the runner's own bundle, which the gateway trusts besides its image's."""
-    if not (bundle := environ.get("REQUESTS_CA_BUNDLE") or environ.get("SSL_CERT_FILE")):
-        return []
-    try:
-        text = Path(bundle).read_text("ascii", "ignore")
-    except OSError:
-        return []  # OpenSSL passes over such a file too.
-    return re.findall("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", text)
+def _program() -> str:
+    """Return the program as one text, which first makes its parts importable."""
+    folder = files(__package__)
+    parts = {f"{__package__}.{name}": folder.joinpath(f"{name}.py").read_text() for name in _PARTS}
+    return _LOADER.format(parts=parts) + folder.joinpath("gateway_program.py").read_text()
 
 
 def new_route(host: str, upstream: str) -> Route:

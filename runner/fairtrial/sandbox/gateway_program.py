@@ -3,6 +3,7 @@
 It does two things for a box that has no other way out. A request with a placeholder goes to that
 placeholder's upstream with the real key. A proxy request goes through if the box's subnet may reach
 the host. Keys and rules arrive as lines of JSON on its input, and it ends when that input does.
+The two parts that it imports are sent along with it.
 """
 
 import contextlib
@@ -12,15 +13,28 @@ import json
 import os
 import re
 import socket
-import ssl
 import sys
 import threading
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import NamedTuple
 from urllib.parse import urlsplit
+
+from fairtrial.sandbox.gateway_aws import signed_headers
+from fairtrial.sandbox.gateway_outbound import (
+    IDLE_SECONDS,
+    PROXIES,
+    Proxy,
+    RefusalError,
+    call,
+    dial,
+    proxy_for,
+    reaching,
+    trust,
+)
 
 KEY_HEADERS = ("x-api-key", "x-goog-api-key", "api-key", "authorization")
 HOP_HEADERS = (
@@ -30,7 +44,6 @@ HOP_HEADERS = (
 SHORTEST_SECRET = 12
 BODY_BYTES = 64 << 20
 CHUNK_BYTES = 64 << 10
-IDLE_SECONDS = 1800
 
 Subnet = ipaddress.IPv4Network | ipaddress.IPv6Network
 
@@ -39,6 +52,13 @@ class Held(NamedTuple):
     placeholder: str
     upstream: str
     key: str
+    aws: dict[str, str] | None = None
+
+    @property
+    def secrets(self) -> list[str]:
+        """Local servers take a word such as "test" for a key, and a reply may well contain that."""
+        values = [self.key, (self.aws or {}).get("session", "")]
+        return [value for value in values if len(value) >= SHORTEST_SECRET]
 
 
 class Rule:
@@ -52,12 +72,15 @@ class Rule:
             with contextlib.suppress(ValueError):
                 self.ranges.append(ipaddress.ip_network(entry, strict=False))
 
-    def addresses(self, host: str) -> list[str]:
+    def names_host(self, host: str) -> bool:
         host = host.lower().rstrip(".")
-        named = any(
+        return any(
             host.endswith(name[1:]) if name.startswith("*.") else host == name
             for name in self.names
         )
+
+    def addresses(self, host: str) -> list[str]:
+        host, named = host.lower().rstrip("."), self.names_host(host)
         if not named and not self.ranges:
             return []  # Even looking a name up would carry its letters out.
         found = {str(one[4][0]) for one in socket.getaddrinfo(host, None)}
@@ -75,13 +98,6 @@ class Rule:
 
 KEYS: dict[str, Held] = {}
 RULES: dict[Subnet, Rule] = {}
-TRUST = ssl.create_default_context()
-
-
-class RefusalError(Exception):
-    def __init__(self, status: HTTPStatus, reason: str) -> None:
-        self.status = status
-        self.reason = reason
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -100,6 +116,8 @@ class Handler(BaseHTTPRequestHandler):
             message = f"fairtrial's gateway: {refusal.reason}"
             body = json.dumps({"error": {"type": "gateway_error", "message": message}}).encode()
             headers = [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
+            if refusal.lasting:
+                headers.append(("x-should-retry", "false"))
             self._begin(refusal.status, headers)
             self.wfile.write(body)
 
@@ -117,27 +135,29 @@ class Handler(BaseHTTPRequestHandler):
             for name, value in self._passed_on()
         }
         headers["accept-encoding"] = "identity"  # So that a key in the reply can be seen.
-        with contextlib.closing(_connection(held.upstream)) as upstream:
-            with _reaching(upstream.host):
-                upstream.request(self.command, self.path, body or None, headers)
-                reply = upstream.getresponse()
+        url, target = urlsplit(held.upstream), self.path
+        headers["host"] = url.netloc.rpartition("@")[2]
+        if url.query:
+            target += f"{'&' if '?' in target else '?'}{url.query}"
+        if held.aws:
+            headers = {name: value for name, value in headers.items() if name not in KEY_HEADERS}
+            request = self.command, headers["host"], target, body
+            headers |= signed_headers(*request, held.key, held.aws, datetime.now(UTC))
+        with call(url, self.command, target, body, headers) as reply:
             self._relay(reply, held)
 
     def _relay(self, reply: http.client.HTTPResponse, held: Held) -> None:
         """A redirect goes back to the box, which can follow it only with its placeholder."""
-        # Local servers take a word such as "test" for a key, and a reply may well contain that.
-        secret = held.key if len(held.key) >= SHORTEST_SECRET else held.placeholder
-        headers = [
-            (name, value.replace(secret, held.placeholder))
-            for name, value in reply.getheaders()
-            if name.lower() not in HOP_HEADERS
-        ]
+        headers = [(n, v) for n, v in reply.getheaders() if n.lower() not in HOP_HEADERS]
+        chunks: Iterator[bytes] = iter(lambda: reply.read1(CHUNK_BYTES), b"")
+        for secret in held.secrets:
+            headers = [(name, value.replace(secret, held.placeholder)) for name, value in headers]
+            chunks = without(secret.encode(), held.placeholder.encode(), chunks)
         if self.command == "HEAD" or reply.status in (204, 304):
             self._begin(reply.status, headers)
             return
         self._begin(reply.status, [*headers, ("Transfer-Encoding", "chunked")])
-        chunks = iter(lambda: reply.read1(CHUNK_BYTES), b"")
-        for chunk in without(secret.encode(), held.placeholder.encode(), chunks):
+        for chunk in chunks:
             if chunk:
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
         if not reply.length:  # Otherwise it was cut short, and must look so.
@@ -151,13 +171,19 @@ class Handler(BaseHTTPRequestHandler):
         rule.clients.add(self.connection)
         try:
             body = b"" if tunnel else self._body()
-            with _dial(rule, url.hostname or "", url.port or 80) as server:
+            host, port = url.hostname or "", url.port or 80
+            proxy = proxy_for("https" if tunnel else "http", host, port)
+            server, host = _dial(rule, host, port, proxy, tunnel)
+            with server:
                 if tunnel:
                     self.wfile.write(b"HTTP/1.1 200 Connected\r\n\r\n")
                     threading.Thread(target=self._upload, args=[server], daemon=True).start()
                 else:
                     target = url._replace(scheme="", netloc="", path=url.path or "/").geturl()
-                    server.sendall(self._head(target, url.netloc, len(body)) + body)
+                    # Spelled anew, so that a proxy cannot read another host into it.
+                    origin = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+                    target = f"http://{origin}{target}" if proxy else target
+                    server.sendall(self._head(target, url.netloc, len(body), proxy) + body)
                 while data := server.recv(CHUNK_BYTES):
                     self.wfile.write(data)
         finally:
@@ -171,8 +197,9 @@ class Handler(BaseHTTPRequestHandler):
                 server.sendall(data)
             server.shutdown(socket.SHUT_WR)
 
-    def _head(self, target: str, host: str, length: int) -> bytes:
+    def _head(self, target: str, host: str, length: int, proxy: Proxy | None) -> bytes:
         headers = [("host", host), ("connection", "close"), *self._passed_on()]
+        headers += proxy.headers.items() if proxy else ()
         if length or "content-length" in self.headers:
             headers.append(("content-length", str(length)))
         lines = [f"{self.command} {target} HTTP/1.1", *(f"{n}: {v}" for n, v in headers), "", ""]
@@ -216,46 +243,30 @@ def without(secret: bytes, stand_in: bytes, chunks: Iterator[bytes]) -> Iterator
     yield held
 
 
-@contextlib.contextmanager
-def _reaching(host: str) -> Iterator[None]:
-    try:
-        yield
-    except ssl.SSLCertVerificationError as error:
-        reason = (
-            f"the certificate of {host} was refused ({error.verify_message}). "
-            "Name a private authority's file in the runner's SSL_CERT_FILE"
-        )
-        raise RefusalError(HTTPStatus.BAD_GATEWAY, reason) from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        # Only the kind of error: its text may quote a header, and so the key.
-        reason = f"{host} could not be reached ({type(error).__name__})"
-        raise RefusalError(HTTPStatus.BAD_GATEWAY, reason) from None
+def _dial(
+    rule: Rule, host: str, port: int, proxy: Proxy | None, tunnel: bool
+) -> tuple[socket.socket, str]:
+    """Connect to a host that the rule allows, or for a plain request to the proxy before it.
 
-
-def _dial(rule: Rule, host: str, port: int) -> socket.socket:
-    with _reaching(host):
-        if not (addresses := rule.addresses(host)):
+    Also return what to call the host there: its checked address, unless the rule has its name.
+    """
+    with reaching(host):
+        try:
+            addresses = rule.addresses(host)
+        except socket.gaierror:
+            # Behind a mandatory proxy, often only the proxy can look names up.
+            if not (proxy and rule.names_host(host) and re.fullmatch(r"[\w.-]+", host, re.ASCII)):
+                raise
+            addresses = [host]
+        if not addresses:
             raise RefusalError(HTTPStatus.FORBIDDEN, f"{host} is not among the allowed hosts")
+        if proxy:
+            place = host if rule.names_host(host) else addresses[0]
+            return proxy.tunnel(place, port) if tunnel else proxy.connect(), place
         for address in addresses:
             with contextlib.suppress(OSError):
-                server = socket.create_connection((address, port), 20)
-                server.settimeout(IDLE_SECONDS)
-                return server
+                return dial(address, port), address
         raise ConnectionError
-
-
-def _connection(upstream: str) -> http.client.HTTPConnection:
-    url = urlsplit(upstream)
-    host = url.netloc.rpartition("@")[2]
-    if url.scheme == "https":
-        return http.client.HTTPSConnection(host, timeout=IDLE_SECONDS, context=TRUST)
-    return http.client.HTTPConnection(host, timeout=IDLE_SECONDS)
-
-
-def _trust(authorities: list[str]) -> None:
-    for certificate in authorities:
-        with contextlib.suppress(ssl.SSLError):
-            TRUST.load_verify_locations(cadata=certificate)
 
 
 def _set_rule(subnet: Subnet, rule: Rule) -> None:
@@ -276,7 +287,8 @@ def main() -> None:
         if "key" in order:
             KEYS[order["placeholder"]] = Held(**order)
         elif "authorities" in order:
-            _trust(order["authorities"])
+            trust(order["authorities"])
+            PROXIES.update(order["proxies"])
         else:
             _set_rule(ipaddress.ip_network(order["subnet"]), Rule(order["allowed"]))
         os.write(1, b".")

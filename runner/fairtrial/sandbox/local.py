@@ -17,6 +17,7 @@ from fairtrial.sandbox.base import (
     BuildError,
     Image,
     ImageSpec,
+    KeyUse,
     Network,
     Route,
     Tool,
@@ -58,7 +59,9 @@ class LocalSandbox:
     def install(self, tool: Tool) -> None:
         self._tool_folder(tool)
 
-    def hold_key(self, upstream: str, key: str, network: Network) -> Route:
+    def hold_key(
+        self, upstream: str, key: str, network: Network, use: KeyUse | None = None
+    ) -> Route:
         return Route(upstream, key)
 
     @contextlib.contextmanager

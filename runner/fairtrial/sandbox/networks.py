@@ -1,20 +1,35 @@
 """Decides which Docker networks a box is on, and what the gateway lets it reach."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 
 from docker.errors import NotFound
 
-from fairtrial.errors import ConfigError
+from fairtrial.errors import ConfigError, FairtrialError
 from fairtrial.once import Once
-from fairtrial.sandbox.base import BoxSpec, Network, Route
+from fairtrial.sandbox.base import BoxSpec, KeyUse, Network, Route
 from fairtrial.sandbox.engine import Engine, engine_errors
 from fairtrial.sandbox.gateway import PORT, Gateway, new_route
 from fairtrial.sandbox.images import Images
 
 NO_HOST_ADDRESS = {"com.docker.network.bridge.inhibit_ipv4": "true"}
 """Without it, even an internal network reaches the servers of the engine's machine."""
+RENEWAL_SECONDS = 1
+"""How often a short-lived key is asked for. Its login fetches a new one only when it is due."""
+AFTER_A_FAILURE_SECONDS = 15
+
+
+@dataclass
+class _HeldKey:
+    way: str
+    route: Route
+    upstream: str
+    key: str = field(repr=False)
+    use: KeyUse
+
+    def give_to(self, gateway: Gateway) -> None:
+        gateway.hold(self.route, self.upstream, self.key, self.use.aws)
 
 
 @dataclass(frozen=True)
@@ -33,30 +48,52 @@ class Networks:
         self._lock = threading.RLock()
         self._ways: Once[str, str] = Once()
         self._gateways: dict[str, Gateway] = {}
-        self._routes: dict[tuple[str, str, str], Route] = {}
+        self._held: dict[Hashable, _HeldKey] = {}
+        self._closed = threading.Event()
         self._idle: list[InternalNetwork] = []
 
     def way_out(self, name: str) -> str:
         """Return the engine's name for a network of the config."""
         return self._ways.get(name, lambda: self._find(name))
 
-    def hold_key(self, upstream: str, key: str, network: Network) -> Route:
+    def hold_key(
+        self, upstream: str, key: str, network: Network, use: KeyUse | None = None
+    ) -> Route:
         if network.name == "none":
             raise ConfigError(
                 "Under `network: none` an agent cannot reach its model.",
                 "Use `network: model-only`.",
             )
+        use = use or KeyUse()
+        which = network.name, upstream, use.renew or key, *use.aws.values()
         with self._lock:
             gateway = self.gateway(network.name)
-            if (held := (network.name, upstream, key)) not in self._routes:
+            if which not in self._held:
                 route = new_route(gateway.host, upstream)
-                gateway.hold(route, upstream, key)
-                self._routes[held] = route
-            return self._routes[held]
+                held = self._held[which] = _HeldKey(network.name, route, upstream, key, use)
+                held.give_to(gateway)
+                if use.renew:
+                    threading.Thread(
+                        target=self._renew, args=[held, use.renew], daemon=True
+                    ).start()
+            return self._held[which].route
+
+    def _renew(self, held: _HeldKey, current: Callable[[], str]) -> None:
+        """Keep a short-lived key fresh behind its placeholder, so that a trial can outlast it."""
+        while not self._closed.wait(RENEWAL_SECONDS):
+            try:
+                key = current()
+            except FairtrialError:  # The next trial asks too, and reports it.
+                self._closed.wait(AFTER_A_FAILURE_SECONDS)
+                continue
+            with self._lock:
+                if key != held.key:
+                    held.key = key
+                    held.give_to(self._gateways[held.way])
 
     def way_of(self, route: Route) -> str:
         with self._lock:
-            return next(way for (way, _, _), held in self._routes.items() if held == route)
+            return next(held.way for held in self._held.values() if held.route == route)
 
     def gateway(self, way: str) -> Gateway:
         """Return the gateway to a network, and start it if need be.
@@ -69,9 +106,9 @@ class Networks:
                 return old
             host = old.host if old else f"fairtrial-gateway-{len(self._gateways) + 1}"
             gateway = Gateway(self.engine, self._images, host, self.way_out(way))
-            for (its_way, upstream, key), route in self._routes.items():
-                if its_way == way:
-                    gateway.hold(route, upstream, key)
+            for held in self._held.values():
+                if held.way == way:
+                    held.give_to(gateway)
             self._gateways[way] = gateway
             return gateway
 
@@ -100,6 +137,7 @@ class Networks:
             self._idle.append(network)
 
     def close(self) -> None:
+        self._closed.set()
         for gateway in list(self._gateways.values()):
             gateway.close()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fairtrial.agents.prices import Price
 from fairtrial.config.suite import Access, Environment, Suite
-from fairtrial.errors import ConfigError, CredentialError, FairtrialError
+from fairtrial.errors import ConfigError, CredentialError, FairtrialError, ProviderError
 from fairtrial.records.failure import Failure
 from fairtrial.remedies import Remedy
 from fairtrial.sandbox.base import (
@@ -96,5 +96,7 @@ def failure_of(error: FairtrialError | OSError) -> Failure:
         return Failure.of("engine", str(error), Remedy.FREE_TEMPORARY_SPACE)
     if isinstance(error, CredentialError):
         return Failure.of("credential", error.cause, error.remedy)
+    if isinstance(error, ProviderError):
+        return Failure.of("provider", error.cause, error.remedy)
     lasting = isinstance(error, BuildError | ConfigError)
     return Failure.of("build" if lasting else "engine", error.cause, error.remedy)

@@ -3,13 +3,15 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fairtrial.agents.base import Credential, Ending, Launch, Login, Place, Settings
+from fairtrial.agents.clouds.variables import SECRETS as CLOUD_SECRETS
 from fairtrial.agents.installed import Installed, called_by, installed_names
 from fairtrial.agents.prices import Price, priced_trace
 from fairtrial.agents.registry import find
 from fairtrial.config.suite import Access
+from fairtrial.errors import ConfigError
 from fairtrial.files import File, Files
 from fairtrial.guards import limits
 from fairtrial.guards.capture import Capture
@@ -17,7 +19,7 @@ from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.failure import Failure
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.trace import Trace
-from fairtrial.sandbox.base import Box, BuildError, Command, Network, Route, Sandbox, Tool
+from fairtrial.sandbox.base import Box, BuildError, Command, KeyUse, Network, Route, Sandbox, Tool
 from fairtrial.trials.load_failures import blocked, cannot_start, first_of_each, not_loaded
 from fairtrial.trials.networks import Networks, model_hosts
 from fairtrial.trials.snapshot import read_under
@@ -36,6 +38,8 @@ class Equipment:
     routes: tuple[Route, ...]
     networks: Networks
     hosts: tuple[str, ...]
+    withheld: frozenset[str] = frozenset()
+    """The variables of the config's `env` that the login came from. They stay out of the box."""
 
     def network(self, access: Access) -> Network:
         return self.networks.allowing(access, self.hosts)
@@ -62,11 +66,20 @@ def equip(
     hosts = tuple(model_hosts(settings, credential))
     routes: tuple[Route, ...] = ()
     if credential.billing == "api":
-        route = sandbox.hold_key(credential.endpoint, credential.secret, networks.way_out)
+        use = KeyUse(credential.aws, credential.renew)
+        route = sandbox.hold_key(credential.endpoint, credential.secret, networks.way_out, use)
         SECRETS.add(route.placeholder)
-        credential = replace(credential, secret=route.placeholder, endpoint=route.url)
+        if route.placeholder != credential.secret:
+            credential = Credential("api", route.placeholder, route.url, credential.details)
         routes = (route,)
-    return Equipment(credential, tools, routes, networks, hosts)
+    if "?" in credential.endpoint and not find(settings.agent).sends_query:
+        raise ConfigError(
+            f"The agent {settings.agent} cannot keep the query of its base URL by itself.",
+            "Use an API key and `sandbox: docker`, where the gateway adds it.",
+        )
+    held = login.secrets if login else ()
+    withheld = {name for name in CLOUD_SECRETS if settings.env.get(name, "").strip() in held}
+    return Equipment(credential, tools, routes, networks, hosts, frozenset(withheld))
 
 
 @dataclass(frozen=True)
@@ -128,10 +141,11 @@ def invoke(
         stderr.write(chunk)
         reader.feed_errors(chunk)
 
+    env = {name: value for name, value in how.env.items() if name not in how.equipment.withheld}
     command = Command(
         launch.argv,
         seconds,
-        env={"HOME": how.home, **how.env, **launch.env},
+        env={"HOME": how.home, **env, **launch.env},
         stdin=called[1].encode(errors="replace") if called else launch.stdin(prompt),
         user=how.user,
         stdout=on_output,

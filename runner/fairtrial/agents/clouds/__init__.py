@@ -1,0 +1,1 @@
+"""Logins to clouds, and short-lived tokens. They stay with the runner and its gateway."""
