@@ -5,7 +5,10 @@ set -euo pipefail
 source "$GITHUB_ACTION_PATH/runner/action/shared.sh"
 # shellcheck source=runner/action/image.sh
 source "$GITHUB_ACTION_PATH/runner/action/image.sh"
+# shellcheck source=runner/action/shortcut.sh
+source "$GITHUB_ACTION_PATH/runner/action/shortcut.sh"
 cd "$GITHUB_WORKSPACE"
+trap 'exit 130' INT # Or a job that is cancelled during one step would go on to the next.
 
 # A failure here is left to the runner, which knows whether it matters and can say so in a comment.
 FAIRTRIAL_BASE_COMMIT=$(
@@ -14,9 +17,6 @@ FAIRTRIAL_BASE_COMMIT=$(
     bash "$GITHUB_ACTION_PATH/runner/fairtrial/github/commits.sh"
 ) || true
 export FAIRTRIAL_BASE_COMMIT
-
-obtain_image
-require_shared_paths
 
 # For the runner's own pulls. It keeps only the logins, and gives them to no trial.
 FAIRTRIAL_DOCKER_LOGINS=$(cat "${DOCKER_CONFIG:-${HOME:-}/.docker}/config.json" 2>/dev/null) || true
@@ -43,4 +43,8 @@ for name in "${names[@]}"; do
   forward "$name"
 done
 
+if try_shortcut "${FAIRTRIAL_RESULTS%/*}/packages"; then exit 0; fi
+
+obtain_image
+require_shared_paths
 exec "${container[@]}" "$FAIRTRIAL_IMAGE" github

@@ -9,8 +9,10 @@ fail() {
   exit "$1"
 }
 
-# Sets `container` to the start of a `docker run` command that sees this job's event and files.
+# Sets `container` to the start of a `docker run` command that sees this job's event and files,
+# and `forwarded` to the names of its variables.
 describe_container() {
+  forwarded=()
   container=(docker run --rm --init --log-driver none --label "fairtrial.job=$FAIRTRIAL_RUN_LABEL")
   [ -z "${FAIRTRIAL_RUNNER_NETWORK:-}" ] || container+=(--network "$FAIRTRIAL_RUNNER_NETWORK")
   share "$GITHUB_WORKSPACE" ,readonly
@@ -32,15 +34,27 @@ proxy_variables() {
   done
 }
 
+# Prints the certificates that the job trusts, if it names any. Node's add to the machine's own.
+certificates() {
+  local bundle=${REQUESTS_CA_BUNDLE:-${SSL_CERT_FILE:-}} extra=${NODE_EXTRA_CA_CERTS:-} file
+  for file in /etc/ssl/certs/ca-{certificates,bundle}.crt; do
+    [ -f "$bundle" ] || [ ! -f "$extra" ] || bundle=$file
+  done
+  [ "$extra" != "$bundle" ] || extra=
+  for file in "$bundle" "$extra"; do
+    [ ! -f "$file" ] || { cat -- "$file" && echo; }
+  done
+}
+
 # A copy, since an engine in a sidecar container sees only the runner's work folders.
 share_certificates() {
-  local bundle=${REQUESTS_CA_BUNDLE:-${SSL_CERT_FILE:-}} copy=$RUNNER_TEMP/fairtrial-ca.pem name
-  [ -f "$bundle" ] || return 0
-  cat -- "$bundle" >"$copy"
+  local text copy=$RUNNER_TEMP/fairtrial-ca.pem
+  text=$(certificates)
+  [ -n "$text" ] || return 0
+  echo "$text" >"$copy"
   share "$copy" ,readonly
-  for name in REQUESTS_CA_BUNDLE SSL_CERT_FILE GIT_SSL_CAINFO; do
-    container+=(--env "$name=$copy")
-  done
+  export REQUESTS_CA_BUNDLE=$copy SSL_CERT_FILE=$copy GIT_SSL_CAINFO=$copy NODE_EXTRA_CA_CERTS=$copy
+  forward REQUESTS_CA_BUNDLE SSL_CERT_FILE GIT_SSL_CAINFO
 }
 
 # Paths are the same inside and out, so that those in outputs and messages hold on the host.
@@ -50,4 +64,5 @@ share() { container+=(--mount "type=bind,\"source=$1\",\"target=$1\"${2:-}"); }
 forward() {
   local name
   for name in "$@"; do container+=(--env "$name"); done
+  forwarded+=("$@")
 }

@@ -21,7 +21,8 @@ from fairtrial.report.terminal import summary
 
 @click.command("github")
 @click.option("--finish", is_flag=True, help="Settle the comment, after the job's other steps.")
-def command(finish: bool) -> None:
+@click.option("--if-idle", is_flag=True, hidden=True, help="Fail unless there is nothing to run.")
+def command(finish: bool, if_idle: bool = False) -> None:
     """Handle a GitHub Actions event. The Action calls this.
 
     Each input of the Action is read from a variable: `fail-on` from FAIRTRIAL_INPUT_FAIL_ON.
@@ -45,9 +46,9 @@ def command(finish: bool) -> None:
         workflow.warn_of_spread_secrets()
         with _JobLog() as log, with_registry_logins(runner_environ(environ)) as readable:
             job = Job(event, inputs, publisher, workflow, readable, log, log.cancel)
-            status = job.handle()
+            status = job.handle() if not if_idle or job.is_idle() else 1
     except (Exception, KeyboardInterrupt) as error:
-        if not finish:
+        if not (finish or if_idle):
             _own_up(error, publisher, workflow)
         raise
     raise SystemExit(status)

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fairtrial.config.load import Request
+from fairtrial.config.load import Request, load
 from fairtrial.engine import consent
 from fairtrial.engine.checking import CheckRequest, check
 from fairtrial.engine.execution import execute
+from fairtrial.engine.planning import make_plan
 from fairtrial.engine.preparation import Options, Prepared, prepare
 from fairtrial.engine.preview import preview
 from fairtrial.engine.reporter import Reporter
@@ -70,6 +71,13 @@ class Job:
         if prepared.will_spend and not run.was_cut_short:
             self.publisher.prune_ledgers(run.suite)
         return status
+
+    def is_idle(self) -> bool:
+        """Return whether the event needs no trial and no check, whatever history may hold."""
+        if skips_fork(self.event) or self.event.relabels_closed_pull:
+            return True
+        plan = make_plan(load(self._options().request, self.environ), self.environ)
+        return not (plan.cells or plan.only_tasks_changed)
 
     @property
     def _artifact(self) -> str:

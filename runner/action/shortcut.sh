@@ -1,0 +1,54 @@
+# Answers a pull request that changes nothing under test, with no image.
+# shellcheck shell=bash
+#
+# The runner's own code makes the plan, on the machine's Python, so that it cannot differ from the
+# one in the container. Unless that ends well, nothing of it counts and the container does the job.
+
+# try_shortcut PACKAGES. Returns 0 if it has done the whole job.
+try_shortcut() {
+  local log outputs=$1.outputs summary=$1.summary
+  # A job that names a network wants the runner's requests to leave through it.
+  if [ -z "$FAIRTRIAL_BASE_COMMIT" ] || [ -n "${FAIRTRIAL_RUNNER_NETWORK:-}" ] ||
+    has_image "$FAIRTRIAL_IMAGE"; then
+    return 1
+  fi
+  if ! log=$(install_packages "$1" 2>&1); then
+    echo "The plan needs the runner image, since this machine cannot make it: ${log##*$'\n'}"
+    return 1
+  fi
+  : >"$outputs"
+  : >"$summary"
+  log=$(GITHUB_OUTPUT=$outputs GITHUB_STEP_SUMMARY=$summary on_host "$1" github --if-idle 2>&1) || {
+    rm -rf "$FAIRTRIAL_RESULTS"
+    return 1
+  }
+  echo "$log"
+  cat "$summary" >>"$GITHUB_STEP_SUMMARY"
+  { cat "$outputs" && echo "packages=$1"; } >>"$GITHUB_OUTPUT"
+}
+
+# Installs the locked packages, but for those that only draw charts. Not from within the checkout,
+# whose files could choose the Python.
+install_packages() (
+  local python charts='^(contourpy|cycler|fonttools|kiwisolver|matplotlib|numpy|pillow|pyparsing)=='
+  local check='import sys; sys.version_info >= (3, 11) or sys.exit("Its Python is older than 3.11.")'
+  mkdir -p "$1/home" && cd "$1" &&
+    python=$(python3 -I -c "$check; print(sys.executable)") && ln -s "$python" python &&
+    awk -v charts="$charts" '/^[a-z]/ { wanted = $0 !~ charts } wanted' \
+      "$GITHUB_ACTION_PATH/requirements.lock" >requirements.txt &&
+    "$python" -I -m pip install --quiet --disable-pip-version-check --no-input \
+      --retries 1 --timeout 10 --no-deps --no-compile --only-binary :all: --require-hashes \
+      --requirement requirements.txt --target lib &&
+    cp -R "$GITHUB_ACTION_PATH/runner/fairtrial" lib/
+)
+
+# on_host PACKAGES WORDS... Runs fairtrial with only the variables that the container would have.
+on_host() (
+  local packages=$1 name
+  shift
+  for name in $(compgen -e); do
+    [[ " PATH ${forwarded[*]} " == *" $name "* ]] || export -n "${name?}"
+  done
+  export HOME=$packages/home PYTHONPATH=$packages/lib LANG=C.UTF-8
+  cd "$GITHUB_WORKSPACE" && exec "$(readlink "$packages/python")" -P -S -u -m fairtrial "$@"
+)

@@ -1,0 +1,126 @@
+"""A pull request that changes nothing under test is answered with no image."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.github.job import finished
+from tests.github.project import BROKEN, GOOD, config
+from tests.support.act import ROOT
+
+STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+# An engine with no image, which cannot get one.
+DOCKER = """#!/bin/sh
+echo "$1" >>"$0.calls"
+case $1 in image | pull | build | run | create) echo denied; exit 1 ;; esac
+"""
+# Its pip hands out what is installed here, and only the packages that it was asked for.
+PIP = """
+import re, sys
+from importlib.metadata import distributions
+from pathlib import Path
+
+asked = re.findall(r"(?m)^([\\w-]+)==", Path("requirements.txt").read_text())
+Path("lib").mkdir()
+for each in distributions():
+    if each.name.lower().replace("_", "-") in asked:
+        for top in {file.parts[0] for file in each.files} - {"..", "__pycache__"}:
+            Path("lib", top).symlink_to(each.locate_file(top))
+"""
+
+
+@pytest.fixture
+def action(job, tmp_path):
+    """Runs action.yml's scripts, and says whether they wanted an image."""
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    (programs / "pip.py").write_text(PIP)
+    python = f"""#!/bin/sh
+case "$*" in
+  *print*) echo "$0" ;;
+  *"-m pip"*) exec {sys.executable} {programs}/pip.py ;;
+  *) env >>"$0.env"; exec {sys.executable} "$@" ;;
+esac
+"""
+    for name, text in {"docker": DOCKER, "python3": python}.items():
+        (programs / name).write_text(text)
+        (programs / name).chmod(0o755)
+
+    def run(event, env=None, **inputs):
+        (calls := programs / "docker.calls").write_text("")
+        unset = {name: "" for step in STEPS for name in step.get("env", {})}
+        given = {
+            "PATH": f"{programs}:{os.environ['PATH']}",
+            "GITHUB_ACTION_PATH": ROOT,
+            "GITHUB_WORKSPACE": event.checkout,
+            "FAIRTRIAL_IMAGE": "runner",
+            "FAIRTRIAL_RUN_LABEL": "ours",
+            "FAIRTRIAL_TIP": event.head,
+            "FAIRTRIAL_TARGET": event.payload["pull_request"]["base"]["sha"],
+        }
+        env = unset | job.environment(event, given | (env or {}), **inputs)
+        env["FAIRTRIAL_RESULTS"] = str(Path(env["RUNNER_TEMP"], "results"))
+        done = _script("run.sh", env)
+        env["FAIRTRIAL_ARTIFACT_URL"] = "https://example.com/the-upload"
+        for name in ("packages", "verdict", "commenting"):
+            env[f"FAIRTRIAL_{name.upper()}"] = done.outputs.get(name, "")
+        _script("finish.sh", env)
+        return done, bool({"pull", "build", "run", "create"} & {*calls.read_text().split()})
+
+    run.programs = programs
+    return run
+
+
+def _script(name, env):
+    command = ["bash", ROOT / "runner/action" / name]
+    ran = subprocess.run(command, env=env, capture_output=True, text=True)
+    return finished(ran.returncode, ran.stdout + ran.stderr, env)
+
+
+def test_it_clears_an_earlier_alert_with_no_image(project, job, action, github):
+    project.start({"fairtrial.yml": config(gate={"rule": "threshold"})})
+    assert job(project.push({"agent.sh": BROKEN})).outputs["verdict"] == "regressed"
+    [alert] = github.comments
+    shadows = dict.fromkeys(["click.py", "fairtrial.py"], "raise SystemExit(9)")
+    event, env = project.push({"agent.sh": GOOD, **shadows}), {"LISTED": "a", "UNLISTED": "b"}
+
+    done, wanted_image = action(event, env, comment="on-change", pass_env="LISTED")
+
+    assert (done.status, done.outputs["verdict"], wanted_image) == (0, "unaffected", False), (
+        done.log
+    )
+    assert [each["id"] for each in github.comments] == [alert["id"]]
+    assert "regress" not in github.comment.splitlines()[1].lower()
+    assert github.comment.splitlines()[1] in done.summary
+    assert done.report["verdict"] == "unaffected"
+    assert "/the-upload" in github.comment
+    seen = (action.programs / "python3.env").read_text().splitlines()
+    assert "LISTED=a" in seen and "UNLISTED=b" not in seen
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"agent.sh": BROKEN}, {"fairtrial.yml": config("answer", "new")}, {"fairtrial.yml": "]"}],
+    ids=["a variant", "a task", "a broken config"],
+)
+def test_anything_else_is_left_to_the_container_untouched(project, action, github, change):
+    project.start()
+
+    done, wanted_image = action(project.push(change))
+
+    assert wanted_image
+    assert done.outputs == {"verdict": "error"} and "cannot be pulled" in done.summary
+    assert github.comments == []
+
+
+def test_a_machine_that_cannot_plan_uses_the_image(project, action):
+    project.start()
+    (action.programs / "pip.py").write_text("raise SystemExit('No index answers.')")
+
+    done, wanted_image = action(project.push({"README.md": "Hi."}))
+
+    assert wanted_image and "No index answers." in done.log
