@@ -201,6 +201,15 @@ def test_plan_estimates_from_a_stated_assumption_and_says_what_the_budget_cannot
     assert "house-9 has no known price, so the budget counts it at $15 a million" in unpriced
 
 
+@pytest.mark.parametrize(("model", "usd"), [({}, "2.25"), ({"model": "claude-sonnet-4-6"}, "0.45")])
+def test_a_missing_credential_does_not_make_the_plan_free(repo, model, usd):
+    config = suites.config([suites.task("one")], claude={"agent": "claude", **model})
+    repo.commit({"fairtrial.yml": config})
+    plan = repo.fairtrial("plan").stdout
+    assert "not ready" in plan
+    assert f"about ${usd} assumed" in plan
+
+
 @pytest.mark.parametrize("budget", [{"trials": 3}, {"usd": 3}])
 def test_sweeps_that_cannot_cover_the_suite_take_turns(repo, budget):
     project = Project(repo, "abcdef", costing(1), budget=budget)

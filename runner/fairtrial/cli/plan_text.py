@@ -78,7 +78,7 @@ def _expectations(preview: Preview) -> Iterator[tuple[str, str]]:
 def _costs(preview: Preview) -> Iterator[str]:
     cast, budget = preview.forecast, preview.run.budget
     expected, most = units.dollars(cast.expected_usd or 0), units.dollars(cast.most_usd or 0)
-    if cast.usd_is_assumed:
+    if cast.usd_is_assumed and cast.most_usd:
         yield f"about {expected} assumed, or {most} with the most trials"
     else:
         yield f"{expected} expected, at most {most}"

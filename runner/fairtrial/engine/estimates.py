@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from fairtrial.agents.prices import Price, priced
+from fairtrial.agents.registry import CLIS
 from fairtrial.config.suite import Suite, Variant
 from fairtrial.engine.planning import Plan
 from fairtrial.records import units
@@ -67,15 +68,15 @@ def assumed_estimates(plan: Plan) -> dict[str, Estimate]:
         variant = suite.variants["head"][name]
         login = plan.logins.get(variant.fingerprint)
         is_vendors = login is not None and login.billing != "none"
-        run_usd = _run_usd(variant, suite, is_vendors)
+        run_usd = _run_usd(variant, suite)
         runs = iterations_of(variant)
         estimates[name] = Estimate(run_usd, run_usd * runs + judging, is_vendors, runs)
     return estimates
 
 
-def _run_usd(variant: Variant, suite: Suite, is_vendors: bool) -> float:
+def _run_usd(variant: Variant, suite: Suite) -> float:
     settings = variant.settings
-    if settings.model or is_vendors:
+    if settings.model or settings.agent in CLIS:
         return counted_usd(priced(AGENT_RUN, settings.model, suite.prices)) or 0
     return COMMAND_USD if settings.command else 0
 
