@@ -71,6 +71,20 @@ CASES = {
     # Anthropic tells of a spent quota in headers, which pi does not pass on.
     "pi/usage-limit": (0, UNKNOWN, (0, 0, 0, 0), "throttling"),
     "pi/killed": (143, sent(1, True), (1, 1, 0, 0), None),
+    # Copilot's tokens are in files, which the tests of the real CLI read.
+    "copilot/parallel-tools": (0, UNKNOWN, (4, 4, 1, 2), None),
+    "copilot/401": (1, UNKNOWN, (0, 0, 0, 0), "credential"),
+    "copilot/429": (1, UNKNOWN, (0, 0, 0, 0), "throttling"),
+    "copilot/500": (1, UNKNOWN, (0, 0, 0, 0), "provider"),
+    "copilot/unknown-model": (1, UNKNOWN, (0, 0, 0, 0), "unknown-model"),
+    "copilot/usage-limit": (1, UNKNOWN, (0, 0, 0, 0), "quota"),
+    "opencode/parallel-tools": (0, sent(10, True), (4, 4, 1, 2), None),
+    "opencode/unknown-effort": (143, UNKNOWN, (0, 0, 0, 0), "unknown-model"),
+    "opencode/401": (1, UNKNOWN, (0, 0, 0, 0), "credential"),
+    "opencode/429": (1, UNKNOWN, (0, 0, 0, 0), "throttling"),
+    "opencode/500": (1, UNKNOWN, (0, 0, 0, 0), "provider"),
+    "opencode/unknown-model": (1, UNKNOWN, (0, 0, 0, 0), "unknown-model"),
+    "opencode/usage-limit": (1, UNKNOWN, (0, 0, 0, 0), "quota"),
 }
 
 
@@ -129,7 +143,9 @@ def test_a_rejected_key_is_fatal_at_the_first_retry(name, events):
     assert reader.fatal.cause == "credential"
 
 
-@pytest.mark.parametrize("name", ["claude/429", "claude/500", "codex/500", "pi/429"])
+@pytest.mark.parametrize(
+    "name", ["claude/429", "claude/500", "codex/500", "pi/429", "copilot/500", "opencode/429"]
+)
 def test_what_may_pass_is_never_fatal(name):
     reader = reader_for(name.partition("/")[0])
     for line in capture(name).splitlines(keepends=True):

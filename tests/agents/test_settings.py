@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from fairtrial.agents.base import Credential, McpServer, Place, Settings
 from fairtrial.agents.models import is_alias, same_model
 from fairtrial.agents.prices import is_listed
-from fairtrial.agents.registry import AGENTS, find
+from fairtrial.agents.registry import AGENTS, CLIS, find
 from fairtrial.agents.skills import find_skills
 from fairtrial.files import File
-from tests.agents.streams import CLIS
 
 SSE = {"docs": {"url": "https://example.com/sse", "transport": "sse"}}
 SKILL = b"---\nname: a\ndescription: Use when: tidying\n---\nSteps\n"
@@ -134,8 +133,8 @@ def test_the_docs_give_each_agents_version_and_efforts():
         for row in (re.split(r" ?\| ?", line)[1:-1] for line in page.split("\n"))
         if row
     }
-    assert rows["Pinned version"] == [find(agent).version for agent in CLIS]
-    assert rows["`effort`"] == [", ".join(find(agent).efforts) for agent in CLIS]
+    assert rows["Pinned version"] == [find(agent).version for agent in sorted(CLIS)]
+    assert rows["`effort`"] == [", ".join(find(agent).efforts) for agent in sorted(CLIS)]
 
 
 BEDROCK = "arn:aws:bedrock:us-east-1:123456789012"

@@ -68,7 +68,7 @@ class Call:
         calls += map(self.shell, [commands] if isinstance(commands, str) else commands)
         calls += itertools.starmap(self.write, reply.get("write", {}).items())
         if "skill" in reply:
-            calls.append(self.skill(reply["skill"]))
+            calls.append(self.skill_tool(reply["skill"]) or self.skill(reply["skill"]))
         if "tool" in reply:
             calls.append(reply["tool"])
         if "json" in reply and self.schema_tool:
@@ -85,6 +85,12 @@ class Call:
 
     def skill(self, name):
         return "read", {"path": self.skill_file(name)}
+
+    def skill_tool(self, name):
+        """The call of the tool that Copilot CLI and OpenCode have for skills, if it is offered."""
+        tools = json.dumps(self.body.get("tools"))
+        key = "skill" if '"name": "read_bash"' in tools else "name"
+        return ("skill", {key: name}) if '"name": "skill"' in tools else None
 
     def skill_file(self, name):
         """Where the request says that the skill lies. Codex abbreviates its folders as r0, r1…"""
@@ -228,6 +234,7 @@ class Responses(Call):
         for name, arguments in calls:
             namespace, _, name = name.rpartition(".")
             call = {"id": new_id("fc"), "call_id": new_id("call"), "name": name}
+            call["status"] = "completed"
             call |= {"namespace": namespace} if namespace else {}
             if isinstance(arguments, str):
                 items.append({**call, "type": "custom_tool_call", "input": arguments})
@@ -249,14 +256,20 @@ class Responses(Call):
         return named_events(
             [
                 {"type": "response.created", "response": response},
-                *(
-                    {"type": f"response.output_item.{stage}", "output_index": index, "item": item}
-                    for index, item in enumerate(items)
-                    for stage in ("added", "done")
-                ),
+                *(event for pair in enumerate(items) for event in self.item_events(*pair)),
                 {"type": f"response.{done['status']}", "response": done},
             ]
         )
+
+    def item_events(self, index, item):
+        opening = {**item, "content": []} if "content" in item else item
+        yield {"type": "response.output_item.added", "output_index": index, "item": opening}
+        for part in item.get("content", []):
+            place = {"item_id": item["id"], "output_index": index, "content_index": 0}
+            empty = {**part, "text": ""}
+            yield {"type": "response.content_part.added", **place, "part": empty}
+            yield {"type": "response.output_text.delta", **place, "delta": part["text"]}
+        yield {"type": "response.output_item.done", "output_index": index, "item": item}
 
 
 class Chat(Call):
@@ -276,6 +289,7 @@ class Chat(Call):
             "completion_tokens": self.usage["output"],
             "completion_tokens_details": {"reasoning_tokens": self.usage["reasoning"]},
         }
+        usage["total_tokens"] = usage["prompt_tokens"] + usage["completion_tokens"]
         if self.stop == "refusal":
             message |= {"content": None, "refusal": text}
         streamed = self.body.get("stream")

@@ -6,7 +6,7 @@ import subprocess
 
 import yaml
 
-from tests.support import command_line
+from tests.support import command_line, versions
 
 
 class Repository:
@@ -32,7 +32,7 @@ class Repository:
             if content is None:
                 path.unlink()
             elif isinstance(content, dict):
-                path.write_text(yaml.safe_dump(content, sort_keys=False))
+                path.write_text(yaml.safe_dump(versions.applied_to(content), sort_keys=False))
             else:
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
 

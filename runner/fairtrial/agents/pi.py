@@ -6,39 +6,30 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
-from fairtrial.agents import logins, npm
+from fairtrial.agents import npm
+from fairtrial.agents.any_provider import PROVIDERS, AnyProviderAgent, provider_and_model
 from fairtrial.agents.base import (
     Credential,
     Ending,
     Launch,
-    Login,
     McpServer,
     Place,
     Pointer,
     ReadText,
-    Secret,
     Settings,
 )
 from fairtrial.agents.events import Fields
 from fairtrial.agents.installed import Installed, commands_under, skills_under
-from fairtrial.agents.models import vendor_of
 from fairtrial.agents.pointers import Origin, folder_above, front_matter, parse_json
 from fairtrial.agents.provider_errors import provider_failure
 from fairtrial.agents.reader import StreamReader
 from fairtrial.agents.transcript import ENTRIES
-from fairtrial.agents.vendor import VendorAgent, json_file, option, refuse_sse, skill_files
-from fairtrial.errors import ConfigError
+from fairtrial.agents.vendor import json_file, option, refuse_sse, skill_files
 from fairtrial.files import File, Files
 from fairtrial.records.failure import Failure
 from fairtrial.records.trace import ToolKind
 from fairtrial.records.usage import Usage
 
-PROVIDERS = {
-    "anthropic": ("ANTHROPIC_API_KEY", "https://api.anthropic.com"),
-    "openai": ("OPENAI_API_KEY", "https://api.openai.com/v1"),
-    "google": ("GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta"),
-    "openrouter": ("OPENROUTER_API_KEY", "https://openrouter.ai/api/v1"),
-}
 KEY = "FAIRTRIAL_MODEL_KEY"
 # Its bundle holds all its dependencies but these, which spares fetching 140 MB.
 UNBUNDLED = ("jiti", "quickjs-wasi", "@silvia-odwyer/photon-node")
@@ -124,7 +115,7 @@ def _usage(usage: Fields) -> Usage:
     )
 
 
-class Pi(VendorAgent):
+class Pi(AnyProviderAgent):
     name = "pi"
     vendor = "pi"
     version = "1.10.0"
@@ -134,10 +125,6 @@ class Pi(VendorAgent):
     install_script = npm.copy_node(22, 19) + npm.fetch_bundle(
         "@earendil-works/pi-coding-agent@@VERSION@", UNBUNDLED
     )
-    secrets = tuple(
-        Secret(key, in_action=name != "openrouter") for name, (key, _) in PROVIDERS.items()
-    )
-    default_model = "anthropic/claude-sonnet-4-6"
     settings_files = (".pi/settings.json", ".pi/mcp.json")
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
@@ -169,47 +156,13 @@ class Pi(VendorAgent):
 
     def prepare(self, settings: Settings) -> Settings:
         refuse_sse(settings)
-        if not settings.model:
-            raise ConfigError(
-                "The agent pi has no `model`.", "Give one, such as anthropic/claude-sonnet-4-6."
-            )
-        if settings.auth == "oauth":
-            raise ConfigError(
-                "The agent pi cannot use a subscription, which goes only to its vendor's own CLI.",
-                "Remove `auth: oauth`, and give it an API key.",
-            )
         return super().prepare(settings)
-
-    def spell(self, model: str, settings: Settings) -> str:
-        elsewhere = bool(settings.base_url and settings.api_key_env)
-        if "/" not in model:
-            model = f"{vendor_of(model) or 'custom'}/{model}"
-        if model.partition("/")[0] not in PROVIDERS and not elsewhere:
-            raise ConfigError(
-                f"The provider of the model {model.removeprefix('custom/')} is not known.",
-                f"Start the name with one of {'/, '.join(PROVIDERS)}/, "
-                "or give `base_url` and `api_key_env` for an OpenAI-compatible provider.",
-            )
-        return model
 
     def reader(self, settings: Settings) -> PiReader:
         return PiReader(settings)
 
-    def login(self, settings: Settings, environ: Mapping[str, str]) -> Login:
-        """With no model, as for `fairtrial list`, the key of any provider will do."""
-        own = PROVIDERS.get((settings.model or "").partition("/")[0])
-        urls = dict([own] if own else PROVIDERS.values())
-
-        def key() -> Login | None:
-            if not (name := logins.key_variable(settings, environ, *urls)):
-                return None
-            url = logins.endpoint(settings, environ, own[1] if own else urls.get(name, ""))
-            return logins.key_login(name, logins.variable(environ, name), url)
-
-        return logins.choose(settings, logins.LoginMethod(key, f"set {' or '.join(urls)}"))
-
     def launch(self, settings: Settings, credential: Credential, place: Place) -> Launch:
-        name, _, model = (settings.model or "").partition("/")
+        name, model = provider_and_model(settings)
         argv = [npm.node(place), f"{npm.package_folder(place)}/dist/bundle/cli.js", "-p"]
         argv += ["--mode", "json", "--no-session", "--approve", "--provider", name]
         argv += ["--model", model, *option("--thinking", settings.effort)]

@@ -16,7 +16,7 @@ from fairtrial.records.parts import LoadFailure
 
 _ONE_LINE_FIELD = re.compile(r"([\w-]+): +(\w.*)")
 _UNQUOTED_FIELD = re.compile(r"""^([\w-]+): +(?:[^\s"'\[{|>]|\[.*\]|".*").*(?:\n[ \t]+.*)*""", re.M)
-_CLI_FOLDER = re.compile(r"\.(claude|agents|codex|gemini|pi)/skills")
+_CLI_FOLDER = re.compile(r"\.(claude|agents|codex|gemini|pi|github|opencode)/skills")
 _LINK_HOPS = 8
 
 

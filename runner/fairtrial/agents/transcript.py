@@ -1,6 +1,7 @@
 """Collects turns and tool calls, up to a fixed size."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 
 from fairtrial.agents.events import Fields, storable
@@ -21,6 +22,11 @@ ANSWER = 1 * MB
 def shortened(text: str, limit: int) -> str:
     """Return a text, or its redacted ends if it is too long: a cut must not leave half a secret."""
     return both_ends(SECRETS.text(text), limit) if len(text) > limit else text
+
+
+def patched_paths(patch: str) -> list[str]:
+    """Return the files that a patch in the format of OpenAI's models changes."""
+    return re.findall(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", patch, re.M)
 
 
 class Transcript:

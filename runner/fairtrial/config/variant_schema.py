@@ -49,7 +49,8 @@ class Caps(Section):
 
 class ModelEntry(Section):
     agent: Annotated[str, AnyCase] = Field(
-        description="`claude`, `codex`, `gemini`, `pi`, `command`, `oracle` or `nop`."
+        description="`claude`, `codex`, `gemini`, `copilot`, `opencode`, `pi`, `command`, "
+        "`oracle` or `nop`."
     )
     model: Word | None = Field(default=None, description="The model's name. Default: the CLI's.")
     effort: Annotated[str, AnyCase] | None = Field(

@@ -125,7 +125,7 @@ fetch_submodules() {
   for commit; do
     while IFS=$'\t' read -r id path; do
       if grep -qxF "$id"$'\t'"$path" <<<"$unmoved"; then
-        [[ $path =~ skill|plugin|(^|/)\.(claude|agents|codex|gemini|pi)(/|$) ]] ||
+        [[ $path =~ skill|plugin|(^|/)\.(claude|agents|codex|gemini|pi|opencode)(/|$) ]] ||
           [[ $config == *"$path"* ]] || continue
       fi
       git --git-dir="$path/.git" cat-file -e "$id" || git --git-dir="$store" cat-file -e "$id" &&

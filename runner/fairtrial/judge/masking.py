@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from fairtrial.agents.registry import AGENTS
 from fairtrial.config.suite import Variant
@@ -41,7 +42,8 @@ class SetupNames:
     def _is_setup(self, word: str) -> bool:
         parts = word.rstrip(".").lstrip("@").split("/")[-40:]
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
-        return not (self._names.isdisjoint(parts) and self._paths.isdisjoint(endings))
+        pairs = map("/".join, pairwise(parts))
+        return not (self._names.isdisjoint([*parts, *pairs]) and self._paths.isdisjoint(endings))
 
 
 def _texts(value: object) -> list[str]:

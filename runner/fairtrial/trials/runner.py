@@ -159,7 +159,7 @@ class TrialRunner:
     def _scopes(self, variant: Variant) -> tuple[str, str]:
         settings, login = variant.settings, self._logins.get(variant.fingerprint)
         account = f"{settings.agent} {settings.base_url} {login and login.source}"
-        return account, f"{account} {settings.model} {settings.version}"
+        return account, f"{account} {settings.model} {settings.effort} {settings.version}"
 
     def _broken(self, task: Task, variant: Variant, result: TryResult) -> Failure | None:
         """A zero is not the agent's when the task's own solution earns one too."""

@@ -11,8 +11,10 @@ from fairtrial.repo.trees import Tree
 
 CLI_FOLDERS = frozenset(
     folder.partition("/")[0] for agent in registry.CLIS.values() for folder in agent.skill_folders
-)
+) - {".github"}
 """Such as `.claude` and `.agents`."""
+_READ = {path for agent in registry.CLIS.values() for path in agent.reads}
+"""Of `.github`, only what is among these belongs to a CLI."""
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -47,7 +49,7 @@ def project_folder(path: str) -> str | None:
     """Return the folder whose `.claude`, `.agents` or the like holds a file."""
     parts = path.split("/")
     for depth, part in enumerate(parts[:-1]):
-        if part in CLI_FOLDERS:
+        if part in CLI_FOLDERS or f"{part}/{parts[depth + 1]}" in _READ:
             return "/".join(parts[:depth])
     return None
 
