@@ -46,7 +46,7 @@ class PluginScene:
         self._project, self._act, self._github = project, act, github
         repo = project.origin
         repo.commit({**FILES, **(files or {})})
-        done = repo.fairtrial("init")
+        done = repo.fairtrial("init", "--action", "OWNER/fairtrial")
         assert done.status == 0, done.output
         # Only what keeps the run on this machine is added to the config.
         config = yaml.safe_load((repo.path / "fairtrial.yml").read_text())

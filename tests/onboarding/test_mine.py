@@ -12,7 +12,7 @@ CONFIG = "# Ours.\nsandbox: local\ntasks:\n- {name: t, prompt: p}\nvariants: {v:
 def test_init_writes_a_config_that_works_and_overwrites_nothing(repo):
     files = {"go.mod": "", "a.go": "", "api/GEMINI.md": "", ".gemini/skills/s/SKILL.md": ""}
     repo.commit(files)
-    result = repo.fairtrial("init")
+    result = repo.fairtrial("init", "--action", "OWNER/fairtrial")
     for fact in ("api/GEMINI.md", ".gemini/skills/s", "go test", "GEMINI_API_KEY", "Windows"):
         assert fact in result.stdout
     workflow = yaml.safe_load((repo.path / ".github/workflows/fairtrial.yml").read_text())

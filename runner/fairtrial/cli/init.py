@@ -9,15 +9,21 @@ from fairtrial.cli.console import say
 from fairtrial.cli.options import config_options
 from fairtrial.config.source import CONFIG_NAMES
 from fairtrial.guards.text import first_few
-from fairtrial.onboarding import starter
+from fairtrial.onboarding import action_address, starter
 from fairtrial.records.folder import write_atomically
 from fairtrial.repo.trees import Tree, join
 
 
 @click.command()
 @config_options
-def command(config: Path | None, directory: Path) -> None:
+@click.option(
+    "--action",
+    metavar="OWNER/REPO[@REF]",
+    help="Where the Action is hosted. By default, where this was installed from.",
+)
+def command(config: Path | None, directory: Path, action: str | None = None) -> None:
     """Write a short fairtrial.yml and a workflow. Nothing is overwritten."""
+    address = action_address.as_installed() if action is None else action_address.as_written(action)
     present = (name for name in CONFIG_NAMES if (directory / name).exists())
     target = directory / (config or next(present, CONFIG_NAMES[0]))
     tree = Tree.around(target.parent)
@@ -35,9 +41,10 @@ def command(config: Path | None, directory: Path) -> None:
     suite = folder if target.name in CONFIG_NAMES else join(folder, target.stem)
     name = "-".join(["fairtrial", *re.findall(r"\w+", suite)])
     _create(tree.root, path, starter.config_text(found))
-    workflow = starter.workflow_text(agents[0], path, agents[1:])
+    workflow = starter.workflow_text(agents[0], path, agents[1:], address or starter.ACTION)
     _create(tree.root, f".github/workflows/{name}.yml", workflow)
-    say(f"In the workflow, `uses: {starter.ACTION}` has to name the repository that hosts it.")
+    if not address:
+        say(f"In the workflow, `uses: {starter.ACTION}` has to name the repository that hosts it.")
     for advice in dict.fromkeys(map(starter.secret_advice, agents)):
         say(f"\n{advice}")
     say("\nNext: `fairtrial mine` makes tasks of your history, and `fairtrial check` tries them.")

@@ -72,10 +72,12 @@ class Finder:
         wanted |= loads[agents[0]]
         while True:
             wanted.difference_update(*(loads[agent] for agent in chosen))
-            best = max(agents, key=lambda agent: len(loads[agent] & wanted))
-            if not loads[best] & wanted:
+            useful = [agent for agent in agents if loads[agent] & wanted]
+            if not useful:
                 break
-            chosen.append(best)
+            # A CLI that also reads the others' folders does not take their place.
+            own = [agent for agent in useful if agent in registry.AGENT_OF_VENDOR.values()]
+            chosen.append(max(own or useful, key=lambda agent: len(loads[agent] & wanted)))
         chosen = chosen or [agents[0]]
         left = manifests.difference(*(loads[agent] for agent in chosen))
         return Choice(chosen, _skill_entries(sorted(map(posixpath.dirname, left))), plugins)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from fairtrial.agents import registry
 from fairtrial.config.hidden import Hidden
+from fairtrial.config.setup.places import CLI_FOLDERS
+from fairtrial.onboarding import action_address
 from fairtrial.onboarding.ecosystems import Ecosystem, detect
 from fairtrial.onboarding.set_up import Choice, Finder
 from fairtrial.repo.trees import Tree
 
-ACTION = "OWNER/fairtrial@v0"
+ACTION = action_address.UNKNOWN
 _INSTRUCTIONS = {
     agent.instruction_file: name for name, agent in registry.CLIS.items() if agent.instruction_file
 }
@@ -55,12 +57,17 @@ def survey(tree: Tree, folder: str) -> Survey:
 
 
 def _owners_of_folders(paths: list[str]) -> set[str]:
-    """Return the first agent that reads each folder such as `.claude` or `.agents`."""
+    """Return the first agent that reads each folder such as `.claude` or `.github/skills`."""
     owners: dict[str, str] = {}
     for name, agent in registry.CLIS.items():
         for skills in agent.skill_folders:
-            owners.setdefault(skills.partition("/")[0], name)
-    return {owners[part] for path in paths for part in path.split("/")[:-1] if part in owners}
+            top = skills.partition("/")[0]
+            owners.setdefault(top if top in CLI_FOLDERS else skills, name)
+    return {
+        name
+        for folder, name in owners.items()
+        if any(f"/{folder}/" in f"/{path}" for path in paths)
+    }
 
 
 def config_text(found: Survey, sandbox: str = "docker", pattern: str | None = None) -> str:
@@ -106,12 +113,14 @@ def _first_task(found: Survey) -> list[str]:
     ]
 
 
-def workflow_text(agent: str, config: str, more_agents: Sequence[str] = ()) -> str:
+def workflow_text(
+    agent: str, config: str, more_agents: Sequence[str] = (), action: str = ACTION
+) -> str:
     """Write the workflow that runs a config on each pull request."""
-    secrets = dict.fromkeys(registry.find(each).secrets[0] for each in (agent, *more_agents))
+    secrets = [registry.find(each).secrets[0] for each in (agent, *more_agents)]
     inputs = [] if config == "fairtrial.yml" else [f"config: {json.dumps(config)}"]
     inputs += [f"{each.action_input}: ${{{{ secrets.{each.variable} }}}}" for each in secrets]
-    with_lines = "".join(f"          {line}\n" for line in inputs)
+    with_lines = "".join(f"          {line}\n" for line in dict.fromkeys(inputs))
     return f"""\
 name: {json.dumps(f"fairtrial {posixpath.dirname(config)}".strip())}
 
@@ -137,7 +146,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: {ACTION}
+      - uses: {action}
         with:
 {with_lines}"""
 
@@ -148,7 +157,8 @@ def secret_advice(agent: str) -> str:
     name = secret.variable
     lines = [f"Add the repository secret {name}. On Linux, macOS and Windows alike:"]
     if not secret.subscription:
-        lines += [f"  create a key at {secret.source}"] if secret.source else []
+        known = [each for cli in registry.CLIS.values() for each in cli.secrets if each.source]
+        lines += [f"  create a key at {each.source}" for each in known if each.variable == name][:1]
         return "\n".join([*lines, f"  gh secret set {name}"])
     lines += [f"  {secret.source}", f"  gh secret set {name}    (paste the token that was printed)"]
     if key := next((each for each in others if each.in_action and not each.subscription), None):
