@@ -35,13 +35,13 @@ def test_an_alert_is_explained_and_its_eval_candidates_fail_until_the_repair(rep
     result = repo.run("--base", "HEAD")
     assert result.report["verdict"] == "regressed"
     text = advice(result)
-    assert re.search(r"greeting: used in (\d+)/\1 before, 0/\d+ after", text)
+    assert re.search(r"greeting: used in (\d+) of \1 trials before, 0 of \d+ after", text)
     for words in [
-        "agent.sh changed",
-        "model: model-1 → model-2",
+        "`agent.sh` (at line 1)",
+        "the model, from `model-1` to `model-2`",
         "wanted HOWDY",
         "clarity 20/100: Reads like a 20.",
-        "The agent gave up",
+        "the agent gave up",
     ]:
         assert words in text
 

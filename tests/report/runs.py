@@ -48,7 +48,8 @@ def usage(cost, output=250):
 
 
 def finding(task="fix-login", variant="claude", metric="reward", **fields):
-    usual = {"base": 1, "head": 0, "evidence": "6/6 on base, 0/6 here"}
+    usual = {"base": 1, "head": 0, "base_n": 6, "head_n": 6}
+    usual["evidence"] = "6/6 on base, 0/6 here"
     return Finding(task=task, variant=variant, metric=metric, **usual | fields)
 
 

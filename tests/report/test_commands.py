@@ -39,7 +39,7 @@ def test_a_real_regression_is_explained_and_its_command_repeats_it(project):
     result = project.run("--base", "HEAD~", env=env)
 
     assert result.status == 5
-    assert "agent.sh changed" in first_screen(result.markdown)
+    assert "What changed: agent.sh" in first_screen(result.markdown)
     assert "goodbye [redacted]" in first_screen(result.markdown)
     assert result.stdout.endswith("Regressed: ours got worse on greet\n")
     page = (result.out / "report.html").read_text()
@@ -78,8 +78,8 @@ def test_a_later_sweep_shows_the_trend_of_real_runs(project):
         {
             "Task": "greet",
             "Metric": "reward",
-            "v1": "1.00 (n=1)",
-            "this run": "0.00 (n=1)",
+            "v1": "1 of 1",
+            "this run": "0 of 1",
             "Change": "−1.00",
         }
     ]
@@ -145,7 +145,7 @@ def test_trend_shows_the_last_tagged_runs_per_task_and_dimension(repo, history):
         ["Task", "Variant", "Model", "Metric", "week-2", "week-3", "week-4", "Change"],
         [*opus, "judge score", "0.70", "0.60", "0.50", "−0.10"],
         [*opus, "clarity", "0.70", "0.60", "0.50", "−0.10"],
-        ["fix-login", "codex", "gpt-5.4", "reward", "2/2", "2/2", "1/2", "−0.50"],
+        ["fix-login", "codex", "gpt-5.4", "reward", "2 of 2", "2 of 2", "1 of 2", "−0.50"],
     ]
 
 

@@ -29,32 +29,32 @@ def test_the_first_screen_gives_the_verdict_and_its_reason(repo):
     screen = first_screen(result.markdown)
     for expected in [
         "9f2c1ab against base 41d07e3 · 15 of 15 trials scored",
-        "fix-login: passed 6/6 on base, 0/6 here.",
-        "CLAUDE.md changed (1111111 → 2222222)",
-        "model: claude-sonnet-4-6 → claude-haiku-4-5",
-        "CLI version: 2.1.0 → 2.2.0",
-        "run-tests: used in 6/6 before, 0/6 after",
+        "Task fix-login: passed 6 of 6 trials before this change, and 0 of 6 with it.",
+        "What changed: CLAUDE.md; ",
+        "the model, from claude-sonnet-4-6 to claude-haiku-4-5",
+        "the CLI version, from 2.1.0 to 2.2.0",
+        "run-tests: used in 6 of 6 trials before, 0 of 6 after",
         "Judge: correctness 2/10: On correctness.",
         "FAILED test_login.py::test_redirect",
     ]:
         assert expected in screen
-    assert read(result.markdown).table("Task", "Base")[0] == {
+    assert read(result.markdown).table("Task", "Before")[0] == {
         "Task": "fix-login",
-        "Base": "1.00 (6/6)",
-        "Head": "0.00 (0/6)",
-        "Change": "−1.00",
+        "Before": "passed 6 of 6",
+        "After": "passed 0 of 6",
         "Judge": "0.90 → 0.20",
         "Result": "🔴 regressed",
     }
     assert "Regressed: claude got worse on fix-login\nWrote " in result.stdout
-    assert "Skills that no task used: `run-tests (claude)`" in result.markdown
+    assert "Skills that no task used" not in result.markdown, "the base used it"
+    assert "1111111" not in result.markdown, "a file's hash looks like a commit"
     skills = read(result.markdown).table("Skill")
     assert [[*row.values()][2:] for row in skills] == [
         ["base", "7", "unknown", "7"],
         ["head", "8", "unknown", "0"],
     ]
     candidates = [path.name for path in (result.out / "evals").iterdir()]
-    assert candidates and all(f"`{name}`" in result.markdown for name in candidates)
+    assert candidates and all(f"`evals/{name}`" in result.markdown for name in candidates)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_an_error_is_no_zero_and_comes_with_its_remedy():
     assert "2 trials not scored (credential): claude on fix-login. 401 token expired." in screen
     assert "Create a new token or key" in screen
     assert "No score for claude on never-run." in screen
-    assert read(text).table("Head")[0]["Head"] == "no score"
+    assert read(text).table("After")[0]["After"] == "no score"
     assert "0.00" not in text
 
 
@@ -118,37 +118,43 @@ def test_one_trial_is_preliminary_and_no_spread_is_ever_zero():
 
     text = render(comparison(made))
 
-    figures = {row["Task"]: (row["Base"], row["Head"]) for row in read(text).table("Base")}
+    figures = {row["Task"]: (row["Before"], row["After"]) for row in read(text).table("Before")}
     assert figures == {
-        "once": ("0.80 (n=1)", "0.80 (n=1)"),
-        "often": ("0.50 (n=2)", "0.60 ±0.20 (n=3)"),
+        "once": ("0.80 (1 trial)", "0.80 (1 trial)"),
+        "often": ("0.50 (2 trials)", "0.60 ±0.20 (3 trials)"),
     }
     assert "preliminary" in text
 
 
 def test_lesser_findings_are_shown_as_what_they_are():
     run = runs.regression(
-        suspects=[finding("add-flag", evidence="2/2 on base, 1/2 here")],
-        improvements=[finding("rename", metric="score", evidence="", base=0.4, head=0.9)],
-        drift=[finding(task, evidence="5/5 in earlier runs, 0/2 now") for task in ("old", "older")],
-        changes=[finding(metric="seconds", evidence="", base=30, head=300)],
+        suspects=[finding("add-flag", base_n=2, head=0.5, head_n=2)],
+        improvements=[finding("rename", metric="score", base=0.4, head=0.9)],
+        drift=[finding(task, base_n=5, head_n=2) for task in ("old", "older")],
+        changes=[finding(metric="seconds", base=30, head=300, base_n=1)],
     )
+    run.trials += trials("rename", [1], arm="base", scores=[0.4])
 
     text = read(render(run)).text
 
-    assert "Suspect, not confirmed: add-flag: passed 2/2 on base, 1/2 here." in text
-    assert "Confirmed better: rename, judge score usually higher: 0.40 before, 0.90 here." in text
-    assert "Drift, which this change did not cause:\n\nold: passed 5/5 in earlier runs" in text
-    assert "fix-login, time: 30 s before, 5.0 min here." in text
+    for expected in [
+        "not confirmed: Task add-flag: passed 2 of 2 trials before this change, and 1 of 2 with",
+        "Confirmed better: Task rename, judge score usually higher: 0.40 before this change (6",
+        "did not cause:\n\nTask old: passed 5 of 5 trials in earlier runs, and 0 of 2 now",
+        "fix-login, time: 30 s before this change (1 trial), 5.0 min with it (6 trials).",
+    ]:
+        assert expected in text
 
 
 def test_an_alert_on_scores_or_costs_claims_only_what_usually_happens():
-    alerts = [finding(metric="score", evidence=""), finding(metric="cost", evidence="", head=2)]
+    alerts = [finding(metric="score"), finding(metric="cost", head=2)]
+    paid = {"scores": [0.5], "usage": Usage(cost_usd=1)}
+    made = [*trials("fix-login", [1], arm="base", **paid), *trials("fix-login", [1], **paid)]
 
-    screen = first_screen(render(comparison(PAIR, "regressed", alerts=alerts)))
+    screen = first_screen(render(comparison(made, "regressed", alerts=alerts)))
 
-    assert "fix-login, judge score usually lower: 1.00 before, 0.00 here." in screen
-    assert "fix-login, cost usually higher: $1.00 before, $2.00 here." in screen
+    assert "judge score usually lower: 1.00 before this change (6 trials), 0.00 with it" in screen
+    assert "cost usually higher: $1.00 before this change (6 trials), $2.00 with it" in screen
 
 
 def test_a_verdict_short_of_an_alert_says_what_it_lacks():
@@ -187,7 +193,7 @@ def test_whatever_qualifies_the_figures_is_disclosed():
         "Not shown to the judge in 1 trial: package-lock.json.",
         "The judge gave no score to 1 trial. No readable reply.",
         "cannot grade itself: task fresh was edited.",
-        "New tasks in this change: fresh.",
+        "New task fresh. Cannot tell: passed 1 of 1 with this change",
         "New variants, with no base to compare with: pi.",
         "flaky is quarantined and was not run: until May.",
         "Not run: codex (unchanged).",
@@ -227,9 +233,9 @@ def test_judge_noise_stands_apart_from_the_spread_between_attempts():
 
     rows = read(render(comparison(made))).table("Judge noise")
 
-    assert [(row["Head"], row["Judge noise"], row["Min to max"]) for row in rows] == [
-        ("0.50 ±0.42 (n=2)", "0.00", "0.20–0.80"),
-        ("0.50 (n=2)", "0.42", "0.20–0.80"),
+    assert [(row["After"], row["Judge noise"], row["Min to max"]) for row in rows] == [
+        ("0.50 ±0.42 (2 trials)", "0.00", "0.20–0.80"),
+        ("0.50 (2 trials)", "0.42", "0.20–0.80"),
     ]
 
 
@@ -242,7 +248,7 @@ def test_scores_of_different_judges_are_never_compared():
 
     comment = read(render(comparison(made)))
 
-    assert comment.table("Task")[0]["Judge, head"] == "0.40 (n=2)"
+    assert comment.table("Task")[0]["Judge, after"] == "0.40 (2 trials)"
     assert not any("Change" in table[0] for table in comment.tables)
     assert "Left out: 1 score by another judge or rubric" in comment.text
     assert "agree within 0.10 on 1 of 1 trial" in comment.text

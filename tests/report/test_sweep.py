@@ -99,18 +99,18 @@ def test_one_variant_with_two_models_gets_two_rows():
     rows = read(render(sweep(made))).table("Reward")
 
     assert {row["Variant"]: row["Reward"] for row in rows} == {
-        "claude (claude-opus-4-7)": "1.00 (n=1)",
-        "claude (claude-haiku-4-5)": "0.00 (n=1)",
+        "claude (claude-opus-4-7)": "passed 1 of 1",
+        "claude (claude-haiku-4-5)": "passed 0 of 1",
     }
 
 
 def test_an_advisory_alert_says_that_it_fails_nothing():
-    alert = runs.finding(evidence="3/3 in the previous run, 0/1 here", advisory=True)
+    alert = runs.finding(base_n=3, head_n=1, advisory=True)
 
     text = render(sweep(trials("fix-login", [0]), alerts=[alert]))
 
     assert text.startswith("### 📊 Measured: `claude` on 1 task, with 1 advisory alert\n")
-    assert "0/1 here. Advisory: it fails nothing." in text
+    assert "3 of 3 trials in the previous run, and 0 of 1 now. Advisory: it fails nothing." in text
 
 
 def test_a_large_sweep_fits_and_keeps_its_overview():

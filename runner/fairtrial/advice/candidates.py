@@ -43,7 +43,8 @@ def $name(task, variant):
 
 def candidates(run: Run) -> dict[str, str]:
     """By file name, for a folder directly under the output folder."""
-    return {each.candidate: _source(each) for each in recommend(run)}
+    every = [each for cause in recommend(run) for each in (cause, *cause.effects)]
+    return {each.candidate: _source(each) for each in every}
 
 
 def _source(recommendation: Recommendation) -> str:

@@ -1,10 +1,12 @@
 """Why a result changed: what differs between the arms, and what the trials show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairtrial.advice.cells import Cell, cells, uses, value, weakest_dimension
+from fairtrial.advice.change import arms_of, changed_files, changed_settings
+from fairtrial.guards.text import counted
 from fairtrial.records.metrics import metric_named
-from fairtrial.records.run import Run, VariantInfo
+from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Finding
 
@@ -21,33 +23,41 @@ class Explanation:
     judge_reason: str
     passing: Trial | None
     failing: Trial | None
+    rule_evidence: str = ""
+    """What broke the finding's rule in the failing trial."""
 
 
 def explain(run: Run, finding: Finding) -> Explanation:
+    """Explain a finding by the trials of its task."""
     key = finding.task, finding.variant
     cell = cells([trial for trial in run.trials if trial.task == finding.task]).get(key, Cell(*key))
-    passing, failing = _contrast(cell, finding.metric)
-    return Explanation(
+    passing, failing = _contrast(cell, finding.measure)
+    found = Explanation(
         differences=differences(run, finding.variant),
         skills=[skill_use(cell, name) for name in _skills_in_play(cell)],
-        check_tail=_check_tail(failing) if failing else "",
-        judge_reason=_judge_reason(failing, weakest_dimension(cell)) if failing else "",
+        check_tail="",
+        judge_reason="",
         passing=passing,
         failing=failing,
     )
+    if failing is None:
+        return found
+    if finding.rule is not None:
+        was_broken = failing.rules.get(finding.rule) is False
+        evidence = failing.rule_evidence.get(finding.rule, "") if was_broken else ""
+        return replace(found, rule_evidence=evidence)
+    reason = _judge_reason(failing, weakest_dimension(cell))
+    return replace(found, check_tail=_check_tail(failing), judge_reason=reason)
 
 
 def unused_skills(run: Run) -> list[str]:
-    """The head's skills that no trial used, each with its variant."""
+    """Return the head's skills that no trial used in either arm, each with its variant."""
     unused = []
     for variant in run.variants:
-        trials = [
-            trial
-            for trial in run.trials
-            if (trial.variant, trial.arm, trial.status) == (variant.name, "head", "scored")
-        ]
-        if variant.arm == "head" and trials:
-            names = {*variant.skills, *(name for each in trials for name in each.skills.installed)}
+        trials = [t for t in run.trials if (t.variant, t.status) == (variant.name, "scored")]
+        head = [trial for trial in trials if trial.arm == "head"]
+        if variant.arm == "head" and head:
+            names = {*variant.skills, *(name for each in head for name in each.skills.installed)}
             unused += [
                 f"{name} ({variant.name})" for name in sorted(names) if not uses(trials, name)
             ]
@@ -55,16 +65,17 @@ def unused_skills(run: Run) -> list[str]:
 
 
 def differences(run: Run, variant: str) -> list[str]:
-    arms = {info.arm: info for info in run.variants if info.name == variant}
-    if len(arms) < 2:
+    """List the files and settings in which a variant's arms differ."""
+    arms = arms_of(run, variant)
+    if arms is None:
         return []
-    before, after = _settings(arms["base"]), _settings(arms["head"])
+    files = [f"{path} {how}" for path, how in changed_files(*arms).items()]
+    more = [f"and {len(files) - MOST_FILES:,} more files"] if len(files) > MOST_FILES else []
     settings = [
-        f"{name}: {before.get(name) or 'not set'} → {after.get(name) or 'not set'}"
-        for name in {**before, **after}
-        if before.get(name) != after.get(name)
+        f"{name}: {before or 'not set'} → {after or 'not set'}"
+        for name, (before, after) in changed_settings(run, *arms).items()
     ]
-    return [*_files(arms["base"].files, arms["head"].files), *settings]
+    return [*files[:MOST_FILES], *more, *settings]
 
 
 def skill_use(cell: Cell, name: str) -> str:
@@ -73,10 +84,16 @@ def skill_use(cell: Cell, name: str) -> str:
 
 def how_used(cell: Cell, name: str) -> str:
     """Say in how many trials a skill was used, and if in none, why."""
-    after = f"{uses(cell.head, name)}/{len(cell.head)}"
-    before = f"{uses(cell.base, name)}/{len(cell.base)}"
-    counts = f"{before} before, {after} after" if cell.base else after
-    return f"used in {counts}{_why_unused(cell, name)}"
+    before, after = uses(cell.base, name), uses(cell.head, name)
+    return f"used {how_often(cell, before, after)}{_why_unused(cell, name)}"
+
+
+def how_often(cell: Cell, before: int, after: int) -> str:
+    """Return words such as "in 6 of 6 trials before, 0 of 6 after"."""
+    if not cell.base:
+        return f"in {after} of {counted(len(cell.head), 'trial')}"
+    earlier = f"in {before} of {counted(len(cell.base), 'trial')} before"
+    return f"{earlier}, {after} of {len(cell.head)} after"
 
 
 def _why_unused(cell: Cell, name: str) -> str:
@@ -97,30 +114,6 @@ def _skills_in_play(cell: Cell) -> list[str]:
     """Those used in either arm, the greatest loss of use first."""
     names = sorted({name for trial in cell.base + cell.head for name in trial.skills.used})
     return sorted(names, key=lambda name: uses(cell.head, name) - uses(cell.base, name))
-
-
-def _settings(info: VariantInfo) -> dict[str, str | None]:
-    named = {
-        "agent": info.agent,
-        "model": info.model,
-        "effort": info.effort,
-        "CLI version": info.agent_version,
-        "strategy": info.strategy,
-    }
-    others = {name: text for name, text in info.settings.items() if name != "version"}
-    return {**others, **named}
-
-
-def _files(before: dict[str, str], after: dict[str, str]) -> list[str]:
-    lines = []
-    for path in sorted({*before, *after}):
-        old, new = before.get(path, "")[:7], after.get(path, "")[:7]
-        if old and new and before[path] != after[path]:
-            lines.append(f"{path} changed ({old} → {new})")
-        elif not (old and new):
-            lines.append(f"{path} {'added' if new else 'removed'}")
-    more = [f"and {len(lines) - MOST_FILES:,} more files"] if len(lines) > MOST_FILES else []
-    return [*lines[:MOST_FILES], *more]
 
 
 def _contrast(cell: Cell, metric: str) -> tuple[Trial | None, Trial | None]:

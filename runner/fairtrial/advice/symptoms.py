@@ -7,10 +7,12 @@ from math import comb
 from statistics import fmean
 
 from fairtrial.advice.cells import Cell, fall, uses, values, weakest_dimension
-from fairtrial.advice.explain import how_used
+from fairtrial.advice.explain import how_often, how_used
 from fairtrial.advice.failure_modes import MODES
+from fairtrial.guards.text import counted
 from fairtrial.records.metrics import metric_named
 from fairtrial.records.verdict import Finding
+from fairtrial.verdict.metrics import pass_or_fail
 
 LOST_USE = 0.5
 """The fall in the share of trials that use a skill, from which it counts as lost."""
@@ -32,29 +34,46 @@ class Symptom:
 
 
 def symptoms(cell: Cell, alerts: list[Finding]) -> Iterator[Symptom]:
+    """Yield a cell's symptoms, from the likeliest cause of a drop to the drop itself."""
     if cell.head:
-        yield from _drops(cell, alerts)
         yield from _lost_skills(cell)
-        yield from _broken_rules(cell)
+        yield from _alerted_rules(cell, alerts)
+        yield from _unmet_expectations(cell)
         yield from _failure_modes(cell)
+        yield from _drops(cell, alerts)
+
+
+def _alerted_rules(cell: Cell, alerts: list[Finding]) -> Iterator[Symptom]:
+    for alert in alerts:
+        name = alert.rule
+        if name is None or all(values(cell.head, alert.measure)):
+            continue
+        before, after = (values(x, alert.measure).count(0) for x in (cell.base, cell.head))
+        fix = f"Restore the instruction that the rule `{name}` tests, or word it more firmly."
+        if name.startswith("trigger:"):
+            fix = "Restore the skill's description, or make it say plainly when to use the skill."
+        yield Symptom(
+            category="rules",
+            finding=f"The rule `{name}` is broken more often",
+            wanted=f"keeps the rule {name}",
+            fix=fix,
+            evidence=f"broken {how_often(cell, before, after)}",
+            check=f'trial["rules"].get({name!r}) is not False',
+        )
 
 
 def _drops(cell: Cell, alerts: list[Finding]) -> Iterator[Symptom]:
     for alert in alerts:
-        if metric_named(alert.metric).gateable and alert.base is not None:
-            yield from _drop(cell, alert.metric, alert.base, alert.evidence)
+        if alert.rule is None and metric_named(alert.metric).gateable and alert.base is not None:
+            yield from _drop(cell, alert.metric, alert.base, "")
     base, head = values(cell.base, "score"), values(cell.head, "score")
     alerted = any(alert.metric == "score" for alert in alerts)
     enough = comb(len(base) + len(head), len(head)) >= RARE_ORDER
     if not alerted and enough and fall(cell, "score") > 0 and max(head) < min(base):
-        evidence = (
-            f"{fmean(base):.2f} (n={len(base)}) before, {fmean(head):.2f} (n={len(head)}) after; "
-            "not confirmed"
-        )
-        yield from _drop(cell, "score", fmean(base), evidence)
+        yield from _drop(cell, "score", fmean(base), "; not confirmed")
 
 
-def _drop(cell: Cell, metric: str, before: float, evidence: str) -> Iterator[Symptom]:
+def _drop(cell: Cell, metric: str, before: float, remark: str) -> Iterator[Symptom]:
     head = values(cell.head, metric)
     if not head:
         return
@@ -64,12 +83,20 @@ def _drop(cell: Cell, metric: str, before: float, evidence: str) -> Iterator[Sym
     if (max(head) <= limit) if rose else (min(head) >= limit):
         return
     dimension = weakest_dimension(cell) if spec.needs == "judge" else None
+    after = f"{spec.show(fmean(head))} over {counted(len(head), 'trial')} after"
+    evidence = f"{spec.show(before)} before, {after}{remark}"
+    finding = f"The {metric} {'rose' if rose else 'fell'}"
+    base = values(cell.base, metric)
+    if spec.counts_passes and pass_or_fail([*base, *head]):
+        finding = "The task fails more often"
+        evidence = f"passed {how_often(cell, base.count(1), head.count(1))}"
     figure = "trial" + (spec.in_record or f'["figures"].get("{metric}")')
     yield Symptom(
         category="cost" if rose else "regression",
-        finding=f"The {metric} {'rose' if rose else 'fell'}",
+        finding=finding,
         wanted=f"keeps its {metric}",
-        fix="Compare a trial from before with one from after, and undo the change part by part.",
+        fix="Undo or reword the change. report.html shows a trial from before beside one from "
+        "after.",
         evidence=f"{evidence}; {dimension} fell most" if dimension else evidence,
         check=f"{figure} is not None and {figure} {'<=' if rose else '>='} {limit!r}",
     )
@@ -90,18 +117,20 @@ def _lost_skills(cell: Cell) -> Iterator[Symptom]:
             )
 
 
-def _broken_rules(cell: Cell) -> Iterator[Symptom]:
+def _unmet_expectations(cell: Cell) -> Iterator[Symptom]:
     before, after = (
         Counter(each.rule for trial in trials for each in trial.expectations if not each.met)
         for trials in (cell.base, cell.head)
     )
     for rule in after:
+        if not _is_new(cell, before[rule], after[rule]):
+            continue
         yield Symptom(
             category="expectations",
             finding=f"The agent broke the rule “{rule}”",
             wanted=f"meets {rule}",
             fix="State the rule in the agent's instructions, or in the task's prompt.",
-            evidence=_seen(cell, before[rule], after[rule]),
+            evidence=how_often(cell, before[rule], after[rule]),
             check=f'{rule!r} in [each["rule"] for each in trial["expectations"] if each["met"]]',
         )
 
@@ -112,17 +141,17 @@ def _failure_modes(cell: Cell) -> Iterator[Symptom]:
             sum(name in trial.failure_modes for trial in trials)
             for trials in (cell.base, cell.head)
         )
-        if after:
+        if _is_new(cell, before, after):
             yield Symptom(
                 category=mode.category,
                 finding=mode.finding,
                 wanted=mode.wanted,
                 fix=mode.fix,
-                evidence=_seen(cell, before, after),
+                evidence=how_often(cell, before, after),
                 check=f'{name!r} not in trial["failure_modes"]',
             )
 
 
-def _seen(cell: Cell, before: int, after: int) -> str:
-    now = f"{after}/{len(cell.head)}"
-    return f"in {before}/{len(cell.base)} before, {now} after" if cell.base else f"in {now} trials"
+def _is_new(cell: Cell, before: int, after: int) -> bool:
+    """Return whether something happens in the head, and more often than in a base that ran."""
+    return after > 0 and (not cell.base or after / len(cell.head) > before / len(cell.base))

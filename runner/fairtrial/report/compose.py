@@ -1,40 +1,55 @@
 """Which sections a report has, and in which order."""
 
-from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.run import Run
 from fairtrial.report.charts.bars import text_bars
 from fairtrial.report.charts.content import Chart, TaskChart
+from fairtrial.report.cleaning import clean_run
 from fairtrial.report.document import Block, Code, Links, Listing, Paragraph, Picture, Section
 from fairtrial.report.results import Results
 from fairtrial.report.sections import advice, caveats, comparison, findings, judging, setup
+from fairtrial.report.sections.additions import additions
+from fairtrial.report.sections.edits import edits
 from fairtrial.report.sections.findings import grounds
 from fairtrial.report.sections.heading import heading
+from fairtrial.report.sections.next_step import next_step
+from fairtrial.report.sections.overall import overall
+from fairtrial.report.sections.rules import rules
 from fairtrial.report.sections.sweep import sweep
+from fairtrial.report.sections.tested import tested
 
 
 def results_of(run: Run) -> Results:
-    """Secrets go first, since escaping or shortening would hide them from the redactor."""
-    text = run.model_dump_json()
-    if SECRETS.text(text) != text:
-        run = SECRETS.record(run)
-    return Results(run)
+    """Return what the sections share, with no secret or colour code left in it."""
+    return Results(clean_run(run))
 
 
 def first_screen(results: Results, links: Links) -> list[Section]:
-    """All that a terminal shows too, with the folded parts of its tables."""
+    """Return all that a terminal shows too, with the folded parts of its tables.
+
+    It says what changed, what was tested and what was not, what happened, and what to do.
+    """
     run = results.run
+    scope = [edits(run, with_lines=not grounds(run)), tested(results)]
+    problems = caveats.problems(run)
+    found = [*findings.alerts(results), findings.findings(results), additions(results)]
+    if run.verdict == "incomplete":
+        story = [problems, *scope, *found]
+    elif grounds(run):
+        story = [overall(results), *scope, *found, problems]
+    else:
+        story = [overall(results), *scope, problems, *found]
     if results.paired:
         tables = [comparison.comparison(results), comparison.all_rows(results)]
     else:
         tables = sweep(results)
-    found = [*findings.alerts(results), findings.findings(results)]
-    problems = [caveats.problems(run)]
-    lead = (
-        [*problems, *found]
-        if run.verdict == "incomplete" or not grounds(run)
-        else [*found, *problems]
-    )
-    return [heading(results, links), *lead, *tables, caveats.notes(results)]
+    return [
+        heading(results, links),
+        *story,
+        next_step(results),
+        *rules(results),
+        *tables,
+        caveats.notes(results),
+    ]
 
 
 def sections(results: Results, links: Links, charts: list[Chart]) -> list[Section]:
@@ -55,12 +70,15 @@ def sections(results: Results, links: Links, charts: list[Chart]) -> list[Sectio
         return shown
 
     *top, notes = first_screen(results, links)
-    bars = [Listing(text_bars(each)) for each in charts if isinstance(each, TaskChart)]
+    by_task = [each for each in charts if isinstance(each, TaskChart) and each.kind == "tasks"]
+    bars = [Listing(text_bars(each)) for each in by_task]
     calm = results.paired and not any(row.status for row in results.rows)
+    rules_are_calm = not any(row.status for row in results.rules)
     dimensions = judging.dimensions(results)
     trend = results.trend.table(limit=40)
     found = [
         *top,
+        Section("rule_chart", pictures("rules"), "Rules as a chart" if rules_are_calm else None),
         Section("chart", pictures("tasks") or bars, "Change per task" if calm else None),
         notes,
         Section("quality", pictures("quality"), fold="Quality against cost and tokens"),

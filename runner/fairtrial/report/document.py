@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-_FIGURE = re.compile(r"[−+<]?\$?\d.*|–|not run|no score|unknown|")
+_FIGURE = re.compile(r"[−+<]?\$?\d.*|passed \d.*|–|not run|no score|unknown|")
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairtrial.guards.paths import inside
-from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import both_ends, printable
 from fairtrial.records import folder
 from fairtrial.records.atif import read_trace
 from fairtrial.records.trace import Trace
 from fairtrial.records.trial import Trial
+from fairtrial.report.cleaning import clean_text
 
 LONGEST_STEP = 2000
 
@@ -55,4 +55,4 @@ def _transcript(trace: Trace) -> str:
 
 def _cut(text: str, limit: int) -> str:
     mark = "\n… {:,} characters left out: see the trial's folder …\n"
-    return printable(both_ends(SECRETS.text(text), limit, mark))
+    return printable(both_ends(clean_text(text), limit, mark))

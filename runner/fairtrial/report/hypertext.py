@@ -34,10 +34,19 @@ def block(content: Block) -> Markup:
             return _tag("ul", items, "warning" if content.warning else "")
         case Table():
             return _table(content)
+        case Listing(language="diff"):
+            return diff(content.text)
         case Listing():
             return _tag("pre", printable(content.text))
         case Picture():
             return Markup('<img src="{}" alt="{}">').format(content.url, content.description)
+
+
+def diff(text: str) -> Markup:
+    """Return a diff with its added and removed lines marked."""
+    styles = {"+": "added", "-": "removed", "@": "hunk"}
+    lines = (_tag("span", x, styles.get(x[:1], "")) for x in printable(text).splitlines())
+    return _tag("pre", Markup("\n").join(lines))
 
 
 def _span(span: str | Code | Strong | Link) -> str:

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairtrial.advice.explain import Explanation, explain
+from fairtrial.advice.recommendations import Recommendation, recommend
 from fairtrial.history.summary import summarise
 from fairtrial.records.base import Arm
+from fairtrial.records.reference import references
 from fairtrial.records.run import Run, VariantInfo
 from fairtrial.records.verdict import Finding
+from fairtrial.report import across
 from fairtrial.report.ranking import Ranking, rank
+from fairtrial.report.rules import RuleRow, rule_rows
 from fairtrial.report.samples import Sample, samples_of
 from fairtrial.report.trend import Trend
 
@@ -81,6 +85,36 @@ class Results:
         return {task: found for task, each in self.by_task.items() if (found := rank(each))}
 
     @cached_property
+    def rules(self) -> list[RuleRow]:
+        return rule_rows(self.run, ((arm, each) for (_, _, arm), each in self.samples.items()))
+
+    @cached_property
+    def references(self) -> dict[str, str]:
+        """The label that each of a sweep's labels is measured against."""
+        return references(self.labels, self.run.reference)
+
+    @cached_property
+    def duels(self) -> list[across.Duel]:
+        return [] if self.paired else across.duels(self.by_task, self.references)
+
+    @cached_property
+    def shifts(self) -> dict[str, list[across.Shift]]:
+        """How each variant's cost and tokens moved over all tasks, by label."""
+        found = {}
+        for label in self.labels if self.paired else []:
+            shifts = (across.shift(self.run, self.pairs(label), x) for x in ("cost", "tokens"))
+            found[label] = [shift for shift in shifts if shift]
+        return found
+
+    @cached_property
+    def recommendations(self) -> list[Recommendation]:
+        return recommend(self.run)
+
+    def pairs(self, label: str) -> list[across.Pair]:
+        """Return the base and the head of each task on which a variant's head has a result."""
+        return [(x.base, x.head) for x in self.rows if x.head.label == label and x.head.scored]
+
+    @cached_property
     def trend(self) -> Trend:
         """The earlier runs and this one, for what both measured."""
         earlier = [past for past in self.run.trend if past.id != self.run.id]
@@ -93,7 +127,9 @@ class Results:
         return Trend(trend.runs, [line for line in trend.lines if line.subject in both])
 
     def samples_behind(self, finding: Finding) -> list[Sample]:
-        """Return the samples of a finding's task and variant, in both arms."""
+        """Return the samples of a finding's variant in both arms: a rule's, on every task."""
+        if finding.rule is not None:
+            return [each for each in self.samples.values() if each.variant == finding.variant]
         keys = [(finding.task, label, arm) for label in self.labels for arm in _ARMS]
         samples = (self.samples[key] for key in keys if key in self.samples)
         return [sample for sample in samples if sample.variant == finding.variant]
@@ -116,8 +152,13 @@ class Results:
             if sample.task in new_tasks or self.definition(sample.variant).new
         }
         for status, findings in (("drift", run.drift), ("improved", run.improvements)):
-            marks |= {(f.task, f.variant): (status, f.metric) for f in reversed(findings)}
+            marks |= {(f.task, f.variant): (status, f.metric) for f in _of_tasks(findings)}
         marks |= {(gap.task, gap.variant): ("no score", "") for gap in run.gaps}
         for status, findings in (("suspect", run.suspects), ("regressed", run.alerts)):
-            marks |= {(f.task, f.variant): (status, f.metric) for f in reversed(findings)}
+            marks |= {(f.task, f.variant): (status, f.metric) for f in _of_tasks(findings)}
         return marks
+
+
+def _of_tasks(findings: list[Finding]) -> list[Finding]:
+    """Return those that are not a rule's, last first, so that the first one marks its row."""
+    return [finding for finding in reversed(findings) if finding.rule is None]

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import comb, fsum, hypot, sqrt
 
+from fairtrial.guards.text import counted
+
 _Z = 1.96
 _STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 """The 97.5th percentile of Student's t, for 1 to 9 degrees of freedom."""
@@ -67,16 +69,20 @@ class Spread:
     @property
     def brief(self) -> str:
         """For where room is short. One trial still says that it is one."""
-        if len(self) < 2:
-            return str(self)
-        if self.binary:
-            return f"{sum(self.values):.0f}/{len(self)}"
+        if self and self.binary:
+            return f"{sum(self.values):,.0f} of {len(self):,}"
+        return str(self) if len(self) < 2 else self._mean_and_deviation
+
+    @property
+    def _mean_and_deviation(self) -> str:
         return f"{self.mean:.2f}" + (f" ±{self.deviation:.2f}" if self.shows_deviation else "")
 
     def __str__(self) -> str:
-        if len(self) < 2:
-            return f"{self.mean:.2f} (n=1)" if self else ""
-        return f"{self.mean:.2f} ({self.brief})" if self.binary else f"{self.brief} (n={len(self)})"
+        if not self:
+            return ""
+        if self.binary:
+            return f"passed {self.brief}"
+        return f"{self._mean_and_deviation} ({counted(len(self), 'trial')})"
 
 
 def _fisher(one: Spread, other: Spread) -> float:

@@ -27,7 +27,7 @@ ROWS = 40
 def summary(run: Run) -> str:
     """Return a run's tables, its findings and, last, where the eye rests, the verdict."""
     heading, *sections = first_screen(results_of(run), Links())
-    tables = [each for each in sections if each.name in ("results", "leaders", "tasks")]
+    tables = [each for each in sections if each.name in ("results", "leaders", "tasks", "rules")]
     rest = [each for each in sections if each not in tables and each.fold is None]
     body = [block for section in [*tables, *rest] for block in section.blocks]
     return text([*body, *reversed(heading.blocks)])

@@ -1,13 +1,17 @@
 """Results over runs, as lines along which the task, model, effort and judge stay the same."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from fairtrial.records.history import PastResult, PastRun
+from fairtrial.records.metrics import RULE
 from fairtrial.report import units
 from fairtrial.report.document import Block, Code, Paragraph, Table, Text
 from fairtrial.report.spread import Spread
+
+ALL_TASKS = "all tasks"
+"""The task of a rule's line."""
 
 
 @dataclass
@@ -17,7 +21,7 @@ class Line:
     model: str
     """With its effort."""
     metric: str
-    """`reward`, `score` or `dimension:NAME`."""
+    """`reward`, `score`, `dimension:NAME` or `rule:NAME`."""
     points: dict[int, Spread] = field(default_factory=dict)
     """By the index of the run."""
 
@@ -55,6 +59,8 @@ class Trend:
                     names = result.task, result.variant, model, metric
                     line = lines.setdefault((*names, result.task_fingerprint, judge), Line(*names))
                     line.points[index] = spread
+            for rule, spread in _rules(run).items():
+                lines.setdefault(rule, Line(*rule)).points[index] = spread
         ordered = sorted(lines.values(), key=lambda line: (line.task, line.variant, line.model))
         labels = _labels(runs)
         return cls([*labels[:-1], last] if last else labels, ordered)
@@ -67,7 +73,7 @@ class Trend:
         models = by_model or len({line.model for line in lines}) > 1
         rows: list[dict[str, Text]] = [
             {
-                "Task": Code(line.task),
+                "Task": line.task if line.metric.startswith(RULE) else Code(line.task),
                 "Variant": Code(line.variant) if several else "",
                 "Model": line.model if models else "",
                 "Metric": units.metric_name(line.metric),
@@ -78,7 +84,7 @@ class Trend:
             for line in lines
         ]
         note = (
-            "Oldest first; the change is from the previous result. A figure from one trial (n=1) "
+            "Oldest first; the change is from the previous result. A figure from one trial "
             "is preliminary. A changed task, model or judge starts a new row."
         )
         return [Table.of(rows, limit), Paragraph(note, small=True)] if rows else []
@@ -91,6 +97,17 @@ def _measures(result: PastResult) -> Iterator[tuple[str, Spread]]:
         yield "score", Spread.of(result.scores)
     for name, mean in result.dimensions.items():
         yield f"dimension:{name}", Spread.of([mean] * max(1, len(result.scores)))
+
+
+def _rules(run: PastRun) -> dict[tuple[str, str, str, str], Spread]:
+    """Add up each rule's answers over tasks, by the first four fields of its line."""
+    answers: dict[tuple[str, str, str, str], list[float]] = defaultdict(list)
+    for result in run.results:
+        model = units.model_name(result.model, result.effort)
+        for metric, values in result.figures.items():
+            if metric.startswith(RULE) and values:
+                answers[ALL_TASKS, result.variant, model, metric] += values
+    return {key: Spread.of(values, rewards=True) for key, values in answers.items()}
 
 
 def _cell(line: Line, index: int) -> str:

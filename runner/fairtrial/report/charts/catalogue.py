@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fairtrial.files import fingerprint
+from fairtrial.records.metrics import DIMENSION
 from fairtrial.records.trial import safe_name
 from fairtrial.report import units
 from fairtrial.report.charts.content import (
@@ -11,6 +12,7 @@ from fairtrial.report.charts.content import (
     Point,
     QualityChart,
     RadarChart,
+    RuleChart,
     TaskChart,
     TaskRow,
     Tokens,
@@ -29,12 +31,14 @@ MOST_SERIES = 12
 MOST_OUTLINES = 6
 MOST_PANELS = 6
 
-_INTERVALS = "Mean and 95% interval (none for a single trial)."
+_INTERVALS = "Mean result (1 is best), and its 95% interval if there are several trials."
+_KEPT = "Share of trials that kept it, and its 95% interval if there are several."
 
 
 def catalogue(results: Results, tokens: Tokens = "output") -> list[Chart]:
     tasks = sorted(results.by_task, key=lambda task: -_disagreement(results.by_task[task]))
     charts: list[Chart] = [*(_change(results) if results.paired else _by_task(results, tasks))]
+    charts += _rule_changes(results) if results.paired else _rule_rates(results)
     if results.paired:
         for row in results.rows:
             charts += _radar([row.head.task, row.head.label], {"base": row.base, "head": row.head})
@@ -51,7 +55,7 @@ def trend_charts(trend: Trend, by_model: bool) -> list[TrendChart]:
     """A panel for each task or model and metric, a few to a chart."""
     panels: dict[str, list[tuple[str, Line]]] = defaultdict(list)
     for line in sorted(trend.lines, key=lambda line: -line.movement):
-        if line.metric in ("reward", "score"):
+        if not line.metric.startswith(DIMENSION):
             variant = f"{line.variant} ({line.model})" if line.model else line.variant
             group, label = (variant, line.task) if by_model else (line.task, variant)
             panels[f"{group}: {units.metric_name(line.metric)}"].append((label, line))
@@ -95,6 +99,39 @@ def _change(results: Results) -> Iterator[TaskChart]:
         shown = rows[:MOST_ROWS]
         subtitle = _INTERVALS + _part(len(shown), len(rows), "rows")
         yield TaskChart("change.png", "Change per task", subtitle, ["base", "head"], shown, True)
+
+
+def _rule_changes(results: Results) -> Iterator[RuleChart]:
+    rows = [
+        TaskRow(
+            f"{row.rule.name} · {row.label}" if len(results.labels) > 1 else row.rule.name,
+            [row.base.rate, row.head.rate],
+            "" if row.change is None else units.signed(row.change),
+            row.status,
+        )
+        for row in results.rules
+        if row.base.rate or row.head.rate
+    ]
+    if rows:
+        shown = rows[:MOST_ROWS]
+        subtitle = _KEPT + _part(len(shown), len(rows), "rows")
+        yield RuleChart("rules.png", "Change per rule", subtitle, ["base", "head"], shown, True)
+
+
+def _rule_rates(results: Results) -> Iterator[RuleChart]:
+    labels = results.labels[:MOST_SERIES]
+    rates: dict[str, dict[str, Spread]] = defaultdict(dict)
+    for row in results.rules:
+        if row.head.rate and row.label in labels:
+            rates[row.rule.name][row.label] = row.head.rate
+    rows = [
+        TaskRow(name, [x.get(label, Spread(())) for label in labels]) for name, x in rates.items()
+    ]
+    if rows:
+        shown = rows[: min(MOST_ROWS, max(3, MOST_MARKS // len(labels)))]
+        subtitle = _KEPT + _part(len(shown), len(rows), "rules")
+        subtitle += _part(len(labels), len(results.labels), "variants")
+        yield RuleChart("rules.png", "Results per rule", subtitle, labels, shown, False)
 
 
 def _by_task(results: Results, tasks: list[str]) -> Iterator[TaskChart]:

@@ -39,6 +39,13 @@ class TaskChart(Titled):
 
 
 @dataclass(frozen=True)
+class RuleChart(TaskChart):
+    """The same, with a row for each rule."""
+
+    kind: ClassVar[str] = "rules"
+
+
+@dataclass(frozen=True)
 class Point:
     model: str
     provider: str

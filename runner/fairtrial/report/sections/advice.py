@@ -29,6 +29,7 @@ def recommendations(run: Run) -> Section:
 
 
 def _advice(each: Recommendation) -> Text:
+    effects = [x.finding[0].lower() + x.finding[1:].rstrip(".") for x in each.effects[:5]]
     return [
         Strong(f"{each.priority.capitalize()}, {each.category}:"),
         f" {each.finding.rstrip('.')} (",
@@ -36,7 +37,10 @@ def _advice(each: Recommendation) -> Text:
         f"). {each.evidence} ",
         Strong("Fix:"),
         f" {each.fix}",
-        [" Eval candidate: ", Code(each.candidate), "."] if each.candidate else "",
+        " The same trials also show: " + "; ".join(effects) + "." if effects else "",
+        " To check the fix, run pytest on ",
+        names((f"evals/{x.candidate}" for x in (each, *each.effects)), most=6),
+        ".",
     ]
 
 
@@ -75,8 +79,8 @@ def _failure_modes(run: Run) -> list[Block]:
             {
                 "Failure mode": mode,
                 "Variant": Code(variant),
-                "Base trials": f"{seen['base']}/{base}" if base else "",
-                "Head trials" if run.kind == "comparison" else "Trials": f"{seen['head']}/{head}",
+                "Before": f"{seen['base']} of {base}" if base else "",
+                "After" if run.kind == "comparison" else "Trials": f"{seen['head']} of {head}",
             }
         )
     return [Table.of(rows, limit=24)] if rows else []

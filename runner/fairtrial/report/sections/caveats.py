@@ -127,7 +127,7 @@ def _scope(run: Run) -> list[Text]:
             f"Ignored until merged, since a pull request cannot grade itself: {edits}"
             + (f"; and {rest:,} more." if rest > 0 else ".")
         )
-    if tasks := [task.name for task in run.tasks if task.new]:
+    if tasks := [task.name for task in run.tasks if task.new and run.verdict == "measured"]:
         items.append(["New tasks in this change: ", names(tasks, most=5), "."])
     if variants := [variant.name for variant in run.variants if variant.new]:
         items.append(["New variants, with no base to compare with: ", names(variants), "."])

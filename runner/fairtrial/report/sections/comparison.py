@@ -19,7 +19,7 @@ from fairtrial.report.samples import Sample
 FIRST_SCREEN = 10
 """Rows. With more, only those with a status stand above the folds."""
 
-_STATUS = {
+STATUS_WORDS = {
     "regressed": "🔴 regressed",
     "suspect": "🟡 suspect",
     "no score": "⚠️ no score",
@@ -78,7 +78,7 @@ def figure_notes(samples: list[Sample]) -> list[str]:
     spreads = [spread for each in samples for spread in (each.reward, each.score)]
     notes = []
     if any(len(spread) == 1 for spread in spreads):
-        notes.append("A figure from one trial (n=1) is preliminary.")
+        notes.append("A figure from one trial is preliminary.")
     if any(spread.shows_deviation for spread in spreads):
         notes.append("± is the standard deviation between attempts.")
     return notes
@@ -88,7 +88,9 @@ def _table(results: Results, rows: list[Row], limit: int | None = None) -> Table
     """Where there are rewards the judge gets one column, and otherwise the main ones."""
     samples = [sample for row in rows for sample in (row.base, row.head)]
     metric = main_metric(samples)
-    base, head = ("Base", "Head") if metric == "reward" else ("Judge, base", "Judge, head")
+    base, head = ("Before", "After") if metric == "reward" else ("Judge, before", "Judge, after")
+    counts_tell = all(each.measured(metric).binary for each in samples)
+    base_ran = any(row.base.trials for row in rows)
     cells: list[dict[str, Text]] = []
     for row in rows:
         change = row.head.change_from(row.base, metric)
@@ -96,11 +98,11 @@ def _table(results: Results, rows: list[Row], limit: int | None = None) -> Table
             {
                 "Task": Code(row.head.task),
                 "Variant": Code(row.head.label) if len(results.labels) > 1 else "",
-                base: figure(row.base, metric),
+                base: figure(row.base, metric) if base_ran else "",
                 head: figure(row.head, metric),
-                "Change": "" if change is None else units.signed(change),
+                "Change": "" if change is None or counts_tell else units.signed(change),
                 "Judge": _scores(row) if metric == "reward" else "",
-                "Result": joined([_STATUS[row.status], _reuse(row)]),
+                "Result": joined([STATUS_WORDS[row.status], _reuse(row)]),
             }
         )
     return Table.of(cells, limit)
@@ -109,7 +111,7 @@ def _table(results: Results, rows: list[Row], limit: int | None = None) -> Table
 def _scores(row: Row) -> str:
     base, head = row.base.score, row.head.score
     if base and head and row.base.scale != row.head.scale:
-        return f"{head.brief} (base by another judge)"
+        return f"{head.brief} (before: by another judge)"
     return f"{base.brief} → {head.brief or 'none'}" if base else head.brief
 
 
@@ -121,9 +123,9 @@ def _reuse(row: Row) -> str:
 def _legend(rows: list[Row]) -> list[Block]:
     notes = figure_notes([sample for row in rows for sample in (row.base, row.head)])
     if any(row.base.score and row.head.score and row.head.reward for row in rows):
-        notes.insert(0, "Judge scores read base → head.")
+        notes.insert(0, "Judge scores read before → after.")
     if any(row.head.scored and not row.base.trials and not row.status for row in rows):
-        notes.append("The base is run only where the head gives cause for doubt.")
+        notes.append("A task is run without this change only if it gives cause for doubt.")
     return [Paragraph(" ".join(notes), small=True)] if notes else []
 
 

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
+from fairtrial.advice.change import hunks_behind, hunks_of
 from fairtrial.advice.explain import Explanation
 from fairtrial.guards.text import counted, last_lines, one_line
-from fairtrial.records.metrics import ROUNDING, metric_named
 from fairtrial.records.run import Run
 from fairtrial.records.verdict import Finding
 from fairtrial.remedies import Remedy
-from fairtrial.report import units
 from fairtrial.report.document import (
     Block,
     Bullets,
@@ -18,14 +17,19 @@ from fairtrial.report.document import (
     Section,
     Strong,
     Text,
-    joined,
 )
 from fairtrial.report.results import Results
+from fairtrial.report.sections.edits import changed_lines
+from fairtrial.report.sections.overall import is_summed_up
+from fairtrial.report.sections.statements import ruled_out, statement
+
+__all__ = ["alerts", "changes", "findings", "grounds", "how_to_go_on", "statement"]
 
 EXPLAINED = 2
 """Alerts explained on the first screen. The rest are in a fold."""
 MOST_EXPLAINED = 12
 TAIL_LINES = 6
+LONGEST_PROMPT = 400
 
 
 def alerts(results: Results) -> list[Section]:
@@ -37,9 +41,12 @@ def alerts(results: Results) -> list[Section]:
     for index, finding in enumerate(found[:MOST_EXPLAINED]):
         explanation = results.explanation(finding)
         if finding in results.run.improvements:
-            explanation = replace(explanation, check_tail="", judge_reason="")
+            explanation = replace(explanation, check_tail="", judge_reason="", rule_evidence="")
         blocks = first if index < EXPLAINED else folded
-        blocks += [Paragraph(statement(results, finding)), *_reasons(explanation, shown)]
+        lead: Text = "" if index or not results.paired else [Strong("What happened:"), " "]
+        blocks.append(Paragraph([lead, statement(results, finding, strong=not lead)]))
+        blocks += _reasons(results.run, finding, explanation, shown)
+        blocks += _lines(results.run, finding, shown)
     if rest := found[MOST_EXPLAINED:]:
         folded += _listed(results, "Also:", rest, limit=40)
     more = counted(len(found) - EXPLAINED, "more alert" if results.run.alerts else "more finding")
@@ -51,49 +58,7 @@ def grounds(run: Run) -> list[Finding]:
     return by_verdict.get(run.verdict, run.alerts)
 
 
-def statement(results: Results, finding: Finding, strong: bool = True) -> Text:
-    """Put a finding into words, such as "fix-login with claude: passed 6/6 on base, 0/6 here"."""
-    what: list[Text] = [Code(finding.task)]
-    if len(results.labels) > 1:
-        what += [" with ", Code(finding.variant)]
-    if finding.metric != "reward":
-        what.append(f", {units.metric_name(finding.metric)}{_tendency(results.run, finding)}")
-    if finding.metric == "cost" and _was_cached(results, finding):
-        what.append(" (as if nothing were cached)")
-    base, head = (units.measure(finding.metric, value) for value in (finding.base, finding.head))
-    evidence = finding.evidence.rstrip(".") or f"{base} before, {head} here"
-    verb = "passed " if _counts_passes(results, finding) else ""
-    advisory = " Advisory: it fails nothing." if finding.advisory else ""
-    return [Strong(what) if strong else what, f": {verb}{evidence}.{advisory}"]
-
-
-def _counts_passes(results: Results, finding: Finding) -> bool:
-    """Return whether a finding's evidence is given as passes, such as 6/6, and not as means."""
-    if not (metric_named(finding.metric).counts_passes and finding.evidence):
-        return False
-    samples = results.samples_behind(finding)
-    totals = (finding.base or 0) * finding.base_n, (finding.head or 0) * finding.head_n
-    whole = all(abs(total - round(total)) < ROUNDING for total in totals)
-    return whole and all(sample.measured(finding.metric).binary for sample in samples)
-
-
-def _was_cached(results: Results, finding: Finding) -> bool:
-    trials = [trial for sample in results.samples_behind(finding) for trial in sample.scored]
-    return any(trial.usage.cache_read or trial.usage.cache_write for trial in trials)
-
-
-def _tendency(run: Run, finding: Finding) -> str:
-    """Return "usually lower" or the like: a bet confirms which arm wins, and not the means."""
-    metric = metric_named(finding.metric)
-    if run.gate.rule != "adaptive" or finding.advisory or metric.counts_passes:
-        return ""
-    for confirmed, worse in ((run.alerts, True), (run.improvements, False)):
-        if any(finding is each for each in confirmed):
-            return " usually higher" if worse == metric.is_amount else " usually lower"
-    return ""
-
-
-def _reasons(explanation: Explanation, shown: set[str]) -> list[Block]:
+def _reasons(run: Run, finding: Finding, explanation: Explanation, shown: set[str]) -> list[Block]:
     """Explain a finding, without what earlier ones have `shown`, and add to that set."""
 
     def fresh(*texts: str) -> list[str]:
@@ -101,22 +66,40 @@ def _reasons(explanation: Explanation, shown: set[str]) -> list[Block]:
         shown.update(new)
         return new
 
-    items: list[Text] = []
-    if differences := fresh(*explanation.differences):
-        items.append(["What differs: ", joined(differences, "; "), "."])
+    items: list[Text] = [
+        f"The rule: {one_line(rule.summary).rstrip('.')}."
+        for rule in run.rules
+        if rule.name == finding.rule and rule.summary
+    ]
+    task = explanation.failing.task if explanation.failing else finding.task
+    for prompt in fresh(*(each.prompt for each in run.tasks if each.name == task)):
+        where: Text = "" if finding.rule is None else [" in the task ", Code(task)]
+        items.append(["The agent was asked", where, f": “{one_line(prompt, LONGEST_PROMPT)}”"])
+    if explanation.rule_evidence:
+        items.append(["What broke it: ", Code(explanation.rule_evidence)])
     items += [f"Skill {each}." for each in explanation.skills[:4]]
     items += [f"Judge: {one_line(each, 400)}" for each in fresh(explanation.judge_reason)]
     lines = last_lines("".join(fresh(explanation.check_tail)), TAIL_LINES)
     if not lines:
         return [Bullets(items)] if items else []
     tail = Listing("\n".join(lines))
-    return [Bullets([*items, "The failing check ends with:"]), tail]
+    return [Bullets([*items, "The check of its work failed, and ends with:"]), tail]
+
+
+def _lines(run: Run, finding: Finding, shown: set[str]) -> list[Block]:
+    """Show the changed lines that point at a finding, or else all of its variant's, once."""
+    behind = hunks_behind(run, finding)
+    hunks = [hunk for hunk in behind or hunks_of(run, finding.variant) if repr(hunk) not in shown]
+    shown.update(map(repr, hunks))
+    listing = changed_lines(hunks)
+    intro = "The changed lines that bear on it:" if behind else "The changed lines:"
+    return [Paragraph(intro), *listing] if listing else []
 
 
 def findings(results: Results) -> Section:
     """Return what else was found, and what the verdict does not say."""
     run = results.run
-    blocks: list[Block] = []
+    blocks = _no_drop(results) if run.verdict == "no-regression-found" else []
     for label, found in (
         ("Suspect, not confirmed:", run.suspects),
         ("Confirmed better:", run.improvements),
@@ -124,12 +107,19 @@ def findings(results: Results) -> Section:
     ):
         if found and found is not grounds(run):
             blocks += _listed(results, label, found, limit=5)
-    if run.verdict == "inconclusive" and run.trials_to_settle:
-        more = counted(run.trials_to_settle, "more trial")
-        blocks.append(Paragraph(f"About {more} would settle it. {how_to_go_on(run)}"))
     if run.could_have_missed:
         blocks.append(Paragraph(f"What this could have missed: {run.could_have_missed}"))
     return Section("findings", blocks)
+
+
+def _no_drop(results: Results) -> list[Block]:
+    """Say what a green run saw, and how large a drop it rules out where it looked closely."""
+    opening: list[Text] = [Strong("What happened:"), " the trials found no drop."]
+    items = [ruled_out(results, each) for each in results.run.ruled_out]
+    if not items:
+        return [Paragraph(opening)]
+    sure = " Where they looked closely, with 90% confidence:"
+    return [Paragraph([opening, sure]), Bullets(items, limit=4)]
 
 
 def how_to_go_on(run: Run) -> str:
@@ -147,7 +137,8 @@ def _listed(results: Results, label: str, found: list[Finding], limit: int) -> l
 
 
 def changes(results: Results) -> Section:
-    items = [statement(results, each, strong=False) for each in results.run.changes]
+    found = [each for each in results.run.changes if not is_summed_up(results, each)]
+    items = [statement(results, each, strong=False) for each in found]
     blocks: list[Block] = [
         Paragraph("These are unconfirmed, and fail nothing."),
         Bullets(items, 40),

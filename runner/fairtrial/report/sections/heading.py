@@ -12,6 +12,7 @@ from fairtrial.report import units
 from fairtrial.report.document import Code, Heading, Links, Paragraph, Section, Text, joined, names
 from fairtrial.report.results import Results
 from fairtrial.report.sections import untested
+from fairtrial.report.sections.overall import beats
 from fairtrial.report.sections.spend import spend
 
 _SIGNS = {
@@ -41,6 +42,15 @@ def heading(results: Results, links: Links) -> Section:
 
 
 def verdict(results: Results) -> Text:
+    """Return the verdict as a sentence, with any part of the set-up that the change broke."""
+    run = results.run
+    broken = [each for each in run.untested if each.reason == "not-loaded"]
+    if broken and (run.verdict != "inconclusive" or run.suspects):
+        return [_outcome(results), "; ", untested.in_brief(broken[0])]
+    return _outcome(results)
+
+
+def _outcome(results: Results) -> Text:
     run = results.run
     tasks = counted(len({trial.task for trial in run.trials}), "task")
     match run.verdict:
@@ -67,6 +77,8 @@ def _upshot(results: Results) -> Text:
     """Sum up a sweep. Only leads that are more than noise count."""
     if results.run.alerts:
         return f", with {counted(len(results.run.alerts), 'advisory alert')}"
+    if clear := [duel for duel in results.duels if duel.clear]:
+        return ["; ", beats(min(clear, key=lambda duel: duel.across.p_value))]
     rankings = results.rankings.values()
     leads = Counter(each.leaders[0].label for each in rankings if each.clear).most_common(2)
     if not leads or (len(leads) > 1 and leads[0][1] == leads[1][1]):
@@ -94,23 +106,36 @@ def subject(run: Run, links: Links) -> Text:
 def _naming(title: str, findings: list[Finding], verb: str, better: bool = False) -> Text:
     if not findings:
         return title
-    tasks = list(dict.fromkeys(finding.task for finding in findings))
     variants = list(dict.fromkeys(finding.variant for finding in findings))
     who = names(variants) if len(variants) <= 2 else counted(len(variants), "variant")
-    where = names(tasks) if len(tasks) <= 2 else counted(len(tasks), "task")
-    metrics = [metric_named(finding.metric) for finding in findings]
+    metrics = [metric_named(finding.measure) for finding in findings]
     words = {metric.better if better else metric.worse for metric in metrics}
     word = "better" if better else "worse"
     if len(words) == 1:
         word = words.pop()
-    return [f"{title}: ", who, f" {verb} {word} on ", where]
+    return [f"{title}: ", who, f" {verb} {word} ", _where(findings)]
+
+
+def _where(findings: list[Finding]) -> Text:
+    """Name the tasks and rules of some findings, or count them if they are many."""
+    tasks = list(dict.fromkeys(each.task for each in findings if each.rule is None))
+    rules = list(dict.fromkeys(each.rule for each in findings if each.rule is not None))
+    parts: list[Text] = []
+    if tasks:
+        parts.append(["on ", names(tasks) if len(tasks) <= 2 else counted(len(tasks), "task")])
+    if len(rules) > 2:
+        parts.append(f"at keeping {counted(len(rules), 'rule')}")
+    elif rules:
+        parts.append([f"at keeping the rule{'s' if len(rules) > 1 else ''} ", names(rules)])
+    return joined(parts, " and ")
 
 
 def _inconclusive(run: Run) -> Text:
     if run.suspects:
         return _naming("Inconclusive", run.suspects, "may be")
     if run.untested:
-        return ["Not tested: ", untested.in_brief(run.untested[0])]
+        first = min(run.untested, key=lambda each: each.reason != "not-loaded")
+        return ["Not tested: ", untested.in_brief(first)]
     if tasks := {gap.task for gap in run.gaps}:
         return f"Inconclusive: the budget ended with {counted(len(tasks), 'task')} not compared"
     return "Inconclusive"

@@ -2,6 +2,7 @@
 
 import shlex
 
+from fairtrial.advice.change import changed_files, model_of
 from fairtrial.guards.text import counted
 from fairtrial.records.run import Run, VariantInfo
 from fairtrial.report import units
@@ -33,13 +34,13 @@ def setup(results: Results) -> Section:
     if files:
         blocks.append(Table.of(files, limit=24))
     judges = {
-        (each.backend, each.model or each.answered_by or "", each.rubric, each.fingerprint)
+        (each.backend, each.model or each.answered_by or "", each.rubric)
         for sample in results.samples.values()
         for each in sample.judgements
     }
     rows: list[dict[str, Text]] = [
-        {"Judge": backend, "Model": model, "Rubric": rubric, "Fingerprint": Code(digest[:8])}
-        for backend, model, rubric, digest in sorted(judges)
+        {"Judge": backend, "Model": model, "Rubric": rubric}
+        for backend, model, rubric in sorted(judges)
     ]
     blocks += [Table.of(rows, limit=10)] if rows else []
     return Section("setup", [*blocks, *spending(run)], fold="Models, files, tokens and cost")
@@ -50,7 +51,7 @@ def _variant(run: Run, variant: VariantInfo) -> dict[str, Text]:
         "Variant": Code(variant.name),
         "Arm": variant.arm if run.kind == "comparison" else "",
         "Agent": f"{variant.agent} {variant.agent_version or ''}".strip(),
-        "Model": units.model_name(variant.model, variant.effort),
+        "Model": units.model_name(model_of(run, variant), variant.effort),
         "Strategy": "" if variant.strategy == "plain" else variant.strategy,
         "Billing": BILLING[variant.billing],
     }
@@ -62,14 +63,8 @@ def _files(results: Results, head: VariantInfo) -> list[dict[str, Text]]:
     if base is None:
         return []
     return [
-        {
-            "Changed file": Code(path),
-            "Variant": Code(head.name),
-            "Base": Code(base.files[path][:8]) if path in base.files else "absent",
-            "Head": Code(head.files[path][:8]) if path in head.files else "absent",
-        }
-        for path in sorted({*base.files, *head.files})
-        if base.files.get(path) != head.files.get(path)
+        {"File": Code(path), "Variant": Code(head.name), "In this change": how}
+        for path, how in changed_files(base, head).items()
     ]
 
 

@@ -41,7 +41,7 @@ def spending(run: Run) -> list[Block]:
     judges: dict[tuple[str, str, str], list[Usage]] = defaultdict(list)
     for trial in run.trials:
         if not trial.reused:
-            model = units.model_name(trial.model, trial.effort)
+            model = units.model_name(trial.model or trial.answered_by, trial.effort)
             groups[trial.variant, model, BILLING[trial.billing]] += _agent_usage(trial)
             for each in trial.judgements:
                 judges[

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from fairtrial.guards.text import counted
 from fairtrial.report import units
+from fairtrial.report.across import Duel
 from fairtrial.report.document import (
     Block,
     Bullets,
@@ -27,14 +28,36 @@ def sweep(results: Results) -> list[Section]:
     rankings = results.rankings
     samples = [sample for each in results.by_task.values() for sample in each]
     table = _results(results, samples)
-    leaders = _leaders(rankings)
-    few_rows, few_tasks = len(samples) <= OPEN_ROWS, len(rankings) <= FIRST_SCREEN
-    overview = [] if len(results.by_task) < 2 else _overview(results, rankings, few_rows)
+    overview = []
+    if len(results.by_task) > 1:
+        overview = _overview(results, rankings, len(samples) <= OPEN_ROWS)
+    leaders = _leaders(results)
+    folded_table: list[Block] = []
+    folded_leaders: list[Block] = []
+    if len(samples) > OPEN_ROWS:
+        table, folded_table = [], table
+    if len(rankings) > FIRST_SCREEN or _has_an_answer(results):
+        leaders, folded_leaders = [], leaders
     return [
-        Section("results", [*overview, *(leaders * few_tasks), *(table * few_rows)]),
-        Section("leaders", leaders * (not few_tasks), fold="Leader, fastest and cheapest"),
-        Section("tasks", table * (not few_rows), f"All {counted(len(results.by_task), 'task')}"),
+        Section("results", [*overview, *leaders, *table]),
+        Section("leaders", folded_leaders, fold="Leader, fastest and cheapest"),
+        Section("tasks", folded_table, f"All {counted(len(results.by_task), 'task')}"),
     ]
+
+
+def _has_an_answer(results: Results) -> bool:
+    return any(duel.clear for duel in results.duels)
+
+
+def _clear_duel(results: Results, label: str, rival: str | None) -> Duel | None:
+    """Return the answer across tasks for two variants, which outweighs the noise of one task."""
+    duels = (duel for duel in results.duels if {duel.label, duel.rival} == {label, rival})
+    return next((duel for duel in duels if duel.clear), None)
+
+
+def _agrees_with_the_answer(results: Results, better: str, worse: str) -> bool:
+    duel = _clear_duel(results, better, worse)
+    return duel is not None and (duel.label == better) == (duel.across.higher > duel.across.lower)
 
 
 def _overview(results: Results, rankings: dict[str, Ranking], few_rows: bool) -> list[Block]:
@@ -58,7 +81,7 @@ def _overview(results: Results, rankings: dict[str, Ranking], few_rows: bool) ->
             "Tasks always passed": f"{sum(r >= 1 for r in rewards)} of {len(rewards)}"
             * bool(rewards),
             "Tasks led": str(led[label]) if rankings else "",
-            "Led clearly": str(clear[label]) if rankings else "",
+            "Led clearly": str(clear[label]) if rankings and not _has_an_answer(results) else "",
             f"Against {results.run.reference}": _tally(results, samples),
         }
         rows.append(row)
@@ -66,8 +89,13 @@ def _overview(results: Results, rankings: dict[str, Ranking], few_rows: bool) ->
 
 
 def _tally(results: Results, samples: list[Sample]) -> str:
-    if samples[0].label == results.run.reference:
+    label = samples[0].label
+    if results.references.get(label) == label:
         return "reference"
+    if duel := _clear_duel(results, label, results.references.get(label)):
+        count = duel.across
+        verb = "beats it" if count.higher > count.lower else "loses to it"
+        return f"{verb} on {max(count.higher, count.lower):,} of {counted(count.tasks, 'task')}"
     differences = [found for sample in samples if (found := _difference(results, sample))]
     better = sum(change > 0 for change, clear in differences if clear)
     worse = sum(change < 0 for change, clear in differences if clear)
@@ -78,14 +106,16 @@ def _tally(results: Results, samples: list[Sample]) -> str:
 
 def _difference(results: Results, sample: Sample) -> tuple[float, bool] | None:
     """From the reference variant, and whether it is more than noise."""
-    reference = results.samples.get((sample.task, results.run.reference or "", "head"))
+    reference = results.samples.get((sample.task, results.references.get(sample.label, ""), "head"))
     if reference is None or reference is sample:
         return None
     metric = common_metric([sample, reference])
     change = sample.change_from(reference, metric)
     if change is None:
         return None
-    return change, sample.measured(metric).differs_from(reference.measured(metric))
+    better, worse = (sample, reference) if change > 0 else (reference, sample)
+    apart = sample.measured(metric).differs_from(reference.measured(metric))
+    return change, apart or _agrees_with_the_answer(results, better.label, worse.label)
 
 
 def _results(results: Results, samples: list[Sample]) -> list[Block]:
@@ -124,7 +154,8 @@ def _against(difference: tuple[float, bool] | None) -> str:
     return units.signed(change) + ("" if clear or abs(change) < 0.005 else " (within noise)")
 
 
-def _leaders(rankings: dict[str, Ranking]) -> list[Block]:
+def _leaders(results: Results) -> list[Block]:
+    rankings = results.rankings
     rows: list[dict[str, Text]] = [
         {
             "Task": Code(task),
@@ -135,7 +166,7 @@ def _leaders(rankings: dict[str, Ranking]) -> list[Block]:
         for task, ranking in rankings.items()
     ]
     sentences: list[Text] = [
-        ["On ", Code(task), ", ", _trade_off(ranking)] for task, ranking in rankings.items()
+        ["On ", Code(task), ", ", _trade_off(results, each)] for task, each in rankings.items()
     ]
     return [Table.of(rows), Bullets(sentences, limit=None)] if rows else []
 
@@ -145,7 +176,7 @@ def _winners(samples: list[Sample]) -> Text:
     return ["tie: ", listed] if len(samples) > 1 else listed
 
 
-def _trade_off(ranking: Ranking) -> Text:
+def _trade_off(results: Results, ranking: Ranking) -> Text:
     if len(ranking.leaders) > 1 or ranking.runner_up is None:
         return _level(ranking)
     leader, second = ranking.leaders[0], ranking.runner_up
@@ -159,9 +190,10 @@ def _trade_off(ranking: Ranking) -> Text:
         if ranking.fastest
         else "",
     ]
+    clear = ranking.clear or _agrees_with_the_answer(results, leader.label, second.label)
     parts: list[Text] = [
         [Code(leader.label), " ", lead],
-        "" if ranking.clear else "within the noise",
+        "" if clear else "within the noise",
     ]
     if any(prices):
         parts.append("at " + " and ".join(filter(None, prices)))

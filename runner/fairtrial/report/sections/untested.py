@@ -21,9 +21,18 @@ _FIXES: dict[str, str | Remedy] = {
     "no-gate": "Give a task a `check` or a judge, or change `gate.metrics`.",
     "no-task": "Add a task that works with these files.",
     "not-loaded": "Mend it, and push again.",
-    "not-sent": "Put it where the model gets it, and push again.",
-    "rule-unmet": "Add a task in which it comes up.",
-    "skill-unused": "Add an eval for it, or a task that needs it.",
+    "not-sent": (
+        "Put the text where the model receives it, such as the instructions or a skill's "
+        "description, and push again."
+    ),
+    "rule-unmet": (
+        "Add a task under `tasks` whose prompt leads the agent into the rule's `when`. If the "
+        "rule names its `tasks`, add it there too."
+    ),
+    "skill-unused": (
+        "Add an eval in the skill's `evals/evals.json`, a prompt that should use it under "
+        "`triggers`, or a task that needs it."
+    ),
 }
 
 

@@ -1,0 +1,54 @@
+"""Whether the change helps on the rules and tasks that it adds."""
+
+from fairtrial.report.document import Block, Bullets, Code, Paragraph, Section, Strong, Text
+from fairtrial.report.results import Results
+from fairtrial.report.spread import Spread
+
+MOST_ITEMS = 6
+
+
+def additions(results: Results) -> Section:
+    """Set the head against the base on each new rule and task."""
+    if not results.paired:
+        return Section("additions", [])
+    items: list[Text] = []
+    for rule in results.rules:
+        if rule.rule.new:
+            answer = _answer(results, rule.base.rate, rule.head.rate, rule.status, "kept")
+            if not rule.head.rate:
+                answer = f"Cannot tell: {rule.head}."
+            items.append([_subject(results, "rule", rule.rule.name, rule.label), answer])
+    new = {task.name for task in results.run.tasks if task.new}
+    for row in results.rows:
+        if row.head.task in new:
+            base, head = row.base.measured(row.metric), row.head.measured(row.metric)
+            if row.change is None:
+                base = Spread(())
+            answer = _answer(results, base, head, row.status, "passed")
+            items.append([_subject(results, "task", row.head.task, row.head.label), answer])
+    intro = Paragraph([Strong("Does it help?"), " New rules and tasks never fail this check."])
+    blocks: list[Block] = [intro, Bullets(items, MOST_ITEMS)]
+    return Section("additions", blocks if items else [])
+
+
+def _subject(results: Results, noun: str, name: str, label: str) -> Text:
+    who: Text = [" with ", Code(label)] if len(results.labels) > 1 else ""
+    return [f"New {noun} ", Code(name), who, ". "]
+
+
+def _answer(results: Results, base: Spread, head: Spread, status: str, verb: str) -> str:
+    if not head:
+        return "Cannot tell: no trial with this change has a result."
+    after = f"{verb} {head.brief}" if head.binary else f"scored {head}"
+    if not base:
+        return f"Cannot tell: {after} with this change, and there is no result without it."
+    if status == "improved":
+        word = "Yes"
+    elif abs(head.mean - base.mean) < results.run.gate.min_drop / 2:
+        word = "No difference seen"
+    elif head.mean > base.mean:
+        word = "It looks better, but that is not confirmed"
+    else:
+        word = "It looks worse"
+    before = base.brief if base.binary and head.binary else str(base)
+    return f"{word}: {after} with this change, {before} without it."

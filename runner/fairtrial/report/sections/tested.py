@@ -1,0 +1,98 @@
+"""What a comparison tried, where it looked hardest, and what it left out."""
+
+from fairtrial.advice.change import model_of
+from fairtrial.guards.text import counted, one_line
+from fairtrial.records.change import Aim
+from fairtrial.records.run import Run
+from fairtrial.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Paragraph,
+    Section,
+    Strong,
+    Text,
+    joined,
+    names,
+)
+from fairtrial.report.results import Results
+from fairtrial.report.sections.edits import place
+
+MOST_AIMS = 3
+
+
+def tested(results: Results) -> Section:
+    """Say in plain words what ran. What could not be tested at all is among the problems."""
+    run = results.run
+    if not (results.paired and any(sample.scored for sample in results.samples.values())):
+        return Section("tested", [])
+    blocks: list[Block] = [Paragraph([Strong("What was tested:"), " ", _trials(results)])]
+    if items := [*_aims(run), *_left_out(run), *_uncovered(run)]:
+        blocks.append(Bullets(items))
+    return Section("tested", blocks)
+
+
+def _trials(results: Results) -> Text:
+    counts = {"base": 0, "head": 0}
+    tasks = set()
+    for (task, _, arm), sample in results.samples.items():
+        counts[arm] += len(sample.scored)
+        if sample.scored:
+            tasks.add(task)
+    sentence = f" worked on {counted(len(tasks), 'task')}, in {counted(counts['head'], 'trial')} "
+    sentence += "with this change"
+    if counts["base"]:
+        sentence += f" and {counts['base']:,} without it."
+    elif results.run.plan and results.run.plan.guides:
+        sentence += ". Earlier runs show how it does without it."
+    else:
+        sentence += "."
+    if rules := {row.rule.name for row in results.rules}:
+        sentence += f" Its work was also checked against {counted(len(rules), 'rule')}."
+    if len(results.labels) > 1:
+        sentence = sentence.replace("how it does", "how they do").replace("Its work", "Their work")
+    return [_agents(results), sentence]
+
+
+def _agents(results: Results) -> Text:
+    if len(results.labels) > 1:
+        return ["the coding agents ", names(results.labels, most=4)]
+    sample = next(iter(results.samples.values()))
+    model = model_of(results.run, results.definition(sample.variant))
+    return ["the coding agent ", Code(sample.label), f" ({model})" if model else ""]
+
+
+def _aims(run: Run) -> list[Text]:
+    aims = run.plan.aims if run.plan else []
+    distinct = list({(x.what, *x.rules, *x.tasks): x for x in aims if x.rules or x.tasks}.values())
+    items = [_aim(each) for each in distinct[:MOST_AIMS]]
+    if rest := distinct[MOST_AIMS:]:
+        items.append(["Also looked at closely: the change to ", names(x.what for x in rest), "."])
+    return items
+
+
+def _aim(aim: Aim) -> Text:
+    targets: list[Text] = [
+        [f"the {noun}{'s' if len(found) > 1 else ''} ", names(found)]
+        for noun, found in (("rule", aim.rules), ("task", aim.tasks))
+        if found
+    ]
+    return ["Looked closely at ", joined(targets, " and "), ". ", one_line(aim.why)]
+
+
+def _left_out(run: Run) -> list[Text]:
+    """Count the tasks that have no planned cell. A shard plans only its own."""
+    if run.plan is None or run.shard:
+        return []
+    planned = {cell.task for cell in run.plan.cells} | {trial.task for trial in run.trials}
+    count = sum(task.name not in planned and not task.quarantined for task in run.tasks)
+    if not count:
+        return []
+    return [f"Not run: {counted(count, 'task')} that this change cannot affect."]
+
+
+def _uncovered(run: Run) -> list[Text]:
+    if not run.uncovered:
+        return []
+    places = names(map(place, run.uncovered), most=8)
+    return [["No rule checks the changed instructions at ", places, ". That fails nothing."]]
