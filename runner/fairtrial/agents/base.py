@@ -57,6 +57,12 @@ class Settings:
     """Further hosts to keep reachable under `network: model-only`, each as HOST or a whole URL."""
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The config's `env` for this agent, which may choose a cloud and hold its credential."""
+    tools: tuple[str, ...] | None = None
+    """For an agent that `limits_tools`: the only ones besides those that read, as Claude Code's
+    permission rules, with no MCP servers but `mcp_servers`. None means all."""
+    denied_tools: tuple[str, ...] = ()
+    stop_at: str | None = None
+    """A skill whose choice ends the run."""
 
 
 @dataclass(frozen=True)
@@ -267,6 +273,10 @@ class Agent(Protocol):
     @property
     def loads_plugins(self) -> bool:
         """Whether it loads `Settings.plugins`. Any other agent ignores them."""
+
+    @property
+    def limits_tools(self) -> bool:
+        """Whether it keeps to `Settings.tools`. Any other agent has all its own."""
 
     @property
     def reads(self) -> Sequence[str]:

@@ -15,6 +15,7 @@ from fairtrial.agents.base import (
     Secret,
     Settings,
 )
+from fairtrial.agents.claude_limits import permissions, stopping_hook
 from fairtrial.agents.claude_reader import ClaudeReader
 from fairtrial.agents.clouds.variables import visible_to
 from fairtrial.agents.events import Fields
@@ -56,6 +57,7 @@ class Claude(VendorAgent):
     default_model = "claude-sonnet-4-6"
     instruction_file = "CLAUDE.md"
     loads_plugins = True
+    limits_tools = True
     reports_hooks = True
     settings_files = (*claude_pointers.SETTINGS, ".mcp.json")
 
@@ -109,7 +111,8 @@ class Claude(VendorAgent):
         env = {**QUIET, "CLAUDE_CONFIG_DIR": f"{place.home}/.claude", **routing}
         if settings.reply_schema is None:
             # The project's settings outrank variables, and only this flag outranks them.
-            files[".claude/routing.json"] = json_file(claude_providers.pinned(routing))
+            pinned = {**claude_providers.pinned(routing), **stopping_hook(settings)}
+            files[".claude/routing.json"] = json_file(pinned)
             argv += ["--settings", f"{place.home}/.claude/routing.json"]
             trust = {"projects": {place.workdir: {"hasTrustDialogAccepted": True}}}
             files[".claude/.claude.json"] = json_file(trust)
@@ -121,7 +124,7 @@ class Claude(VendorAgent):
                 argv += ["--plugin-dir", f"{place.home}/{folder}"]
             if _numbers(settings.version or self.version) >= HAS_HOOK_EVENTS:
                 argv.append("--include-hook-events")
-            argv = needing_bash([*argv, "--dangerously-skip-permissions"])
+            argv = needing_bash([*argv, *permissions(settings)])
         else:
             argv += [*READ_ONLY, "--json-schema", json.dumps(settings.reply_schema)]
         return Launch(argv, env, files, collect=[".claude/projects"], slash_commands=True)

@@ -93,6 +93,7 @@ class CommandAgent:
     instruction_file: str | None = None
     loads_plugins: bool = False
     reports_hooks: bool = False
+    limits_tools: bool = False
     sends_query: bool = True
 
     def remarks(self, workspace: Files) -> Sequence[str]:

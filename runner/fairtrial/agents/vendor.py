@@ -35,6 +35,7 @@ class VendorAgent:
     default_model: str | None = None
     instruction_file: str | None = None
     loads_plugins: bool = False
+    limits_tools: bool = False
     reports_hooks: bool = False
     sends_query: bool = False
     settings_files: Sequence[str] = ()

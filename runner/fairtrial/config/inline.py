@@ -10,6 +10,7 @@ from pathlib import Path
 from fairtrial.config import rubrics
 from fairtrial.config.hidden import Hidden, ancestors
 from fairtrial.config.schema import TaskEntry
+from fairtrial.config.session import Session
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Check, Environment, Solution, Step, Task
 from fairtrial.errors import ConfigError
@@ -27,6 +28,7 @@ PROTECTED = (
     *("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", ".mocharc*"),
     *(".rspec", "spec_helper.rb"),
 )
+_EMPTY = "none"
 _INSTALLED = ("node_modules", ".venv", "venv", "site-packages", "target", "vendor", "__pycache__")
 _CHECK_SCRIPT = re.compile(
     r"(?<![\w./-])(?:\./)?((?:[\w.-]+/)*(?:run[-_])?(?:check|test|verify)s?\.\w+)"
@@ -57,15 +59,22 @@ class InlineTask:
 
     @property
     def folder(self) -> str | None:
-        if self.entry.repo:
+        if self.entry.repo or self._is_empty:
             return None
         return join(self.source.folder, self.entry.workspace) if self.entry.workspace else ""
+
+    @property
+    def _is_empty(self) -> bool:
+        """Whether it says `workspace: none`, and no folder has that name."""
+        entry, source = self.entry, self.source
+        said = entry.workspace == _EMPTY and not (entry.repo or entry.ref)
+        return said and not source.tree.exists(join(source.folder, _EMPTY))
 
     def build(self, default_tree: Tree, new: bool = False) -> Task:
         """`default_tree` has the workspace, unless the task names a ref or another repository."""
         entry, definition = self.entry, self.definition
         tree, folder = self._workspace_place(default_tree, new)
-        hidden = () if entry.repo else self._hidden(tree, folder)
+        hidden = () if self.folder is None else self._hidden(tree, folder)
         workspace = tree.bundle(folder, hidden)
         context, dockerfile = self._context(tree, folder)
         variables = self.source.variables()
@@ -97,12 +106,13 @@ class InlineTask:
             steps=(step,),
             definition=definition,
             fingerprint=fingerprint(definition, contents, protect),
-            folder=None if entry.repo else folder,
+            folder=None if self.folder is None else folder,
             paths=tree.names(folder, hidden),
             protect=protect,
             expect=entry.expect,
             guidance=self._guidance,
             unset=tuple(variables.unset),
+            session=Session(entry.caps.turns, entry.caps.tokens, entry.caps.time),
         )
 
     def _hidden(self, tree: Tree, folder: str) -> frozenset[str]:
@@ -114,6 +124,8 @@ class InlineTask:
 
     def _workspace_place(self, tree: Tree, new: bool) -> tuple[Tree, str]:
         entry, source = self.entry, self.source
+        if self._is_empty:
+            return Tree.empty(tree.root), ""
         with source.at("tasks", self.index, "repo" if entry.repo else "ref"):
             if entry.repo:
                 tree = remote(self._url(entry.repo, new), entry.ref)
@@ -164,7 +176,7 @@ class InlineTask:
         with source.at("tasks", self.index, "context" if entry.context else "dockerfile"):
             path = source.find(entry.dockerfile)
             folder = source.find(entry.context) if entry.context else posixpath.dirname(path)
-            if entry.repo or folder not in ancestors(workspace):
+            if self.folder is None or folder not in ancestors(workspace):
                 tree = source.tree
             rest = tree.bundle(folder, self._hidden(tree, folder) | {path})
             file = source.tree.read(path)

@@ -9,6 +9,7 @@ from fairtrial.agents.base import McpServer, Settings
 from fairtrial.agents.prices import Price
 from fairtrial.config.patterns import Pattern
 from fairtrial.config.schema import Expect
+from fairtrial.config.session import Session
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, Files
 from fairtrial.records.base import Arm
@@ -61,6 +62,8 @@ class Environment:
     processes: int | None = None
     access: Access = Access()
     healthcheck: Healthcheck | None = None
+    as_repository: bool = True
+    """Whether an inline task's workspace becomes a git repository with one commit."""
 
 
 @dataclass(frozen=True)
@@ -176,6 +179,7 @@ class Task:
     """The skill that it is an eval or a trigger prompt of."""
     is_trigger: bool = False
     """Whether it only asks which skill is chosen."""
+    session: Session = field(default_factory=Session)
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,12 @@ class LimitsEntry(Section):
     processes: Count | None = None
 
 
+class Caps(Section):
+    turns: Count | None = None
+    tokens: int | None = Field(default=None, ge=1)
+    time: Seconds | None = None
+
+
 class TaskEntry(Section):
     name: Name = Field(description="The task's name in reports, history and `--tasks`.")
     prompt: str | None = Field(default=None, description="What the agent is asked.")
@@ -76,7 +82,8 @@ class TaskEntry(Section):
     )
     workspace: RelativePath | None = Field(
         default=None,
-        description="The folder that the agent gets, at `/workspace`. Default: the repository.",
+        description="The folder that the agent gets, at `/workspace`, or `none` for an empty one. "
+        "Default: the repository.",
     )
     repo: Word | None = Field(
         default=None,
@@ -139,6 +146,10 @@ class TaskEntry(Section):
     )
     limits: LimitsEntry = Field(
         default_factory=LimitsEntry, description="The container's `memory`, `cpus` and `processes`."
+    )
+    caps: Caps = Field(
+        default_factory=Caps,
+        description="`turns`, `tokens` and `time`. Where a variant has one too, the lower holds.",
     )
 
     @model_validator(mode="after")

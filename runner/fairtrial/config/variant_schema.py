@@ -8,6 +8,7 @@ from pydantic import (
 )
 
 from fairtrial.config.section import Env, Section, Texts
+from fairtrial.config.task_schema import Caps as Caps
 from fairtrial.config.task_schema import Rubric
 from fairtrial.config.values import (
     AnyCase,
@@ -39,12 +40,6 @@ class McpEntry(Section):
         if not (self.command or self.url):
             raise ValueError("needs a `command` or a `url`")
         return self
-
-
-class Caps(Section):
-    turns: Count | None = None
-    tokens: int | None = Field(default=None, ge=1)
-    time: Seconds | None = None
 
 
 class ModelEntry(Section):

@@ -13,6 +13,7 @@ from fairtrial.trials import harbor
 from fairtrial.trials.boxes import Resources
 from fairtrial.trials.invocation import Equipment, Invocation, equip, invoke, longest_wait
 from fairtrial.trials.patch import apply_patch
+from fairtrial.trials.session import variant_on, with_mocks
 from fairtrial.trials.snapshot import read_under
 from fairtrial.trials.step_grading import grade_step
 from fairtrial.trials.strategies import Meter, Work, iterations_of, work_on
@@ -32,6 +33,7 @@ class Try:
         self._resources = resources
         self._task = task
         self._variant = variant
+        self._on_task = variant_on(task, variant)
         self.result = TryResult(Work(meter=meter))
 
     def run(self, login: Login | None, stop: threading.Event) -> None:
@@ -39,7 +41,9 @@ class Try:
         resources, task, result, seconds = self._resources, self._task, self.result, self._seconds()
         image = resources.workspaces.image(task)
         result.image = image.id
-        equipment = equip(self._settings(), login, seconds, resources.sandbox, resources.networks)
+        equipment = equip(
+            self._on_task.settings, login, seconds, resources.sandbox, resources.networks
+        )
         with open_task_box(resources, task, self._variant, image, seconds, equipment) as opened:
             laid = resources.workspaces.start(task, self._variant, image, opened.box).under_test
             contents = opened.start.contents
@@ -72,8 +76,9 @@ class Try:
     def _work(
         self, opened: TaskBox, step: Step, equipment: Equipment, stop: threading.Event
     ) -> None:
-        box, settings, env = opened.box, self._settings(), dict(self._variant.env)
+        box, variant, env = opened.box, self._on_task, dict(self._on_task.env)
         opened.kind.begin_step(opened, step)
+        settings = with_mocks(variant.settings, self._task.session.mocks, box, step.user)
         if self._task.skills_dir and equipment.tools:
             skills = {**_skills_in(box, self._task.skills_dir), **settings.skills}
             settings = replace(settings, skills=skills)
@@ -97,15 +102,7 @@ class Try:
             stop,
             _workspace_files(opened, step, settings),
         )
-        work_on(step, self._variant, partial(invoke, box, how), self.result.work)
-
-    def _settings(self) -> Settings:
-        settings, task = self._variant.settings, self._task
-        return replace(
-            settings,
-            mcp_servers=(*task.mcp_servers, *settings.mcp_servers),
-            skills={**task.skills, **settings.skills},
-        )
+        work_on(step, variant, partial(invoke, box, how), self.result.work)
 
     def _seconds(self) -> float:
         return sum(

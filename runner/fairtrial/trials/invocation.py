@@ -19,9 +19,20 @@ from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.failure import Failure
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.trace import Trace
-from fairtrial.sandbox.base import Box, BuildError, Command, KeyUse, Network, Route, Sandbox, Tool
+from fairtrial.sandbox.base import (
+    Box,
+    BuildError,
+    Command,
+    Exit,
+    KeyUse,
+    Network,
+    Route,
+    Sandbox,
+    Tool,
+)
 from fairtrial.trials.load_failures import blocked, cannot_start, first_of_each, not_loaded
 from fairtrial.trials.networks import Networks, model_hosts
+from fairtrial.trials.session import is_decided
 from fairtrial.trials.snapshot import read_under
 from fairtrial.trials.workspaces import lay
 
@@ -127,6 +138,7 @@ def invoke(
     installed = agent.installed(how.settings, how.workspace)
     called = called_by(prompt, installed)
     stdout, stderr = Capture(), Capture(limits.MB)
+    decided = threading.Event()
 
     def over_tokens() -> bool:
         return max_tokens is not None and reader.tokens >= max_tokens
@@ -134,7 +146,9 @@ def invoke(
     def on_output(chunk: bytes) -> None:
         stdout.write(chunk)
         reader.feed(chunk)
-        if reader.fatal or reader.capped or over_tokens():
+        if is_decided(reader, how.settings, installed):
+            decided.set()
+        if reader.fatal or reader.capped or over_tokens() or decided.is_set():
             how.stop.set()
 
     def on_error(chunk: bytes) -> None:
@@ -167,7 +181,10 @@ def invoke(
     trace.usage = priced_trace(trace, how.settings, how.prices)
     _name_skills(trace, installed, called[0] if called else None)
     trace.load_failures = _load_failures(box, how, command, trace, installed)
-    if over_tokens():
+    if decided.is_set() or (how.settings.stop_at and trace.capped == "turns"):
+        # It has shown what it was run for, so this is how it was meant to end.
+        ended, trace.capped = Exit(0), None
+    elif over_tokens():
         trace.capped = "tokens"
     if kept_waiting:
         trace.failure = trace.failure or reader.waiting.reason

@@ -84,7 +84,7 @@ class Workspaces:
 
     def _export(self, task: Task) -> Export | None:
         tree = task.environment.workspace
-        if task.format != "inline" or tree is None:
+        if task.format != "inline" or tree is None or not task.environment.as_repository:
             return None
         return self._exports.get(tree.digest, lambda: Export(tree, self.scratch))
 

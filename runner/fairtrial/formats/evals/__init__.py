@@ -1,0 +1,1 @@
+"""The evals that skill authors keep: skill-creator's, trigger sets and `claude plugin eval`'s."""
