@@ -1,17 +1,23 @@
 """Drives the product's scheduler with simulated trials, on a simulated clock."""
 
+from statistics import fmean
+from fairtrial.records.change import Aim
+from fairtrial.records.metrics import RULE
+from fairtrial.verdict.skill_use import does_without, has_used
 import heapq
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from random import Random
 
 from fairtrial.records.history import PastResult, PastRun
-from fairtrial.records.trial import Trial
+from fairtrial.records.trial import Skills, Trial
 from fairtrial.records.verdict import Gate
 from fairtrial.verdict.design import Cell, Design, TrialRequest
 from fairtrial.verdict.scheduler import Scheduler
+
+SKILL, OUTLINE = "edited", "outline"
 
 Play = Callable[[TrialRequest], Trial]
 """Makes up the trial for an order. Its `seconds` say when it ends."""
@@ -19,13 +25,31 @@ Play = Callable[[TrialRequest], Trial]
 
 @dataclass(frozen=True)
 class Truth:
-    """One variant on one task: pass rates, or with a spread, mean judge scores."""
+    """One variant on one task: pass rates, or with a spread or repeats, mean judge scores."""
 
     base: float
     head: float
     spread: float | None = None
+    rule: str | None = None
+    """The rates are this rule's, and the task has no check."""
+    repeats: Mapping[str, Sequence[float]] | None = None
+    """Real scores to draw from, by arm."""
+
+    @classmethod
+    def of_repeats(cls, base: Sequence[float], head: Sequence[float]) -> "Truth":
+        return cls(fmean(base), fmean(head), repeats={"base": base, "head": head})
+
+    @property
+    def judged(self) -> bool:
+        return self.spread is not None or self.repeats is not None
+
+    def unchanged(self) -> "Truth":
+        repeats = self.repeats and dict.fromkeys(self.repeats, self.repeats["base"])
+        return replace(self, head=self.base, repeats=repeats)
 
     def draw(self, arm: str, random: Random) -> float:
+        if self.repeats:
+            return random.choice(self.repeats[arm])
         level = self.base if arm == "base" else self.head
         if self.spread is None:
             return float(random.random() < level)
@@ -39,22 +63,50 @@ class PullRequest:
     random: Random
     heads: Mapping[str, str] = field(default_factory=dict)
     """By variant: the fingerprint of its content, where that is not "head"."""
+    aimed: Sequence[tuple[str, str]] = ()
+    """The cells that the diff points at, or whose rules it does."""
+    only_a_body: bool = False
+    """The change is to the body of a skill that the aimed cells use. Only traces tell which."""
+    users: Sequence[tuple[str, str]] | None = None
+    """The cells that use it now, if history is wrong about that."""
 
     def design(self, history: int = 0, attempts: int = 1, **more: object) -> Design:
         """`history` is the number of earlier results a task, drawn at the base's rates."""
         settings = {"kind": "comparison", "gate": Gate(), "max_trials": None} | more
         past = [self._past_run(number) for number in range(history)]
-        return Design(cells=self._cells(), attempts=attempts, past=past, **settings)
+        cells = self._cells()
+        if self.only_a_body:
+            cells = [c for c in cells if not does_without(_results(past, c), [SKILL], OUTLINE)]
+        aims = self._aims(cells, past)
+        return Design(cells=cells, attempts=attempts, past=past, aims=aims, **settings)
 
     def play(self, order: TrialRequest) -> Trial:
-        truth = self.truths[order.task, order.variant]
-        metric = "reward" if truth.spread is None else "score"
+        key = order.task, order.variant
+        truth = self.truths[key]
+        value = truth.draw(order.arm, self.random)
+        result = {"score" if truth.judged else "reward": value}
+        if truth.rule:
+            result = {"rules": {truth.rule: bool(value)}}
+        if self.only_a_body and key in (self.users or self.aimed):
+            result["skills"] = Skills(used=[SKILL])
         return Trial(
             **vars(order),
-            **{metric: truth.draw(order.arm, self.random)},
+            **result,
             fingerprint=self._fingerprints(order.variant)[order.arm],
             seconds=self.random.lognormvariate(0, 0.5),
         )
+
+    def _aims(self, cells: Sequence[Cell], past: Sequence[PastRun]) -> list[Aim]:
+        if not self.aimed:
+            return []
+        aim = Aim(variant=self.aimed[0][1], what="", why="")
+        if self.only_a_body:
+            aim.skills = [SKILL]
+            aim.tasks = [cell.task for cell in cells if has_used(_results(past, cell), [SKILL])]
+        else:
+            aim.rules = [rule for key in self.aimed if (rule := self.truths[key].rule)]
+            aim.tasks = [key[0] for key in self.aimed if not self.truths[key].rule]
+        return [aim]
 
     def _fingerprints(self, variant: str) -> dict[str, str]:
         return {"base": "base", "head": self.heads.get(variant, "head")}
@@ -67,23 +119,36 @@ class PullRequest:
                 fingerprints=self._fingerprints(variant),
                 task_fingerprint="",
                 variant_fingerprints=self._fingerprints(variant),
-                rewarded=truth.spread is None,
-                judged=truth.spread is not None,
+                rewarded=not (truth.judged or truth.rule),
+                judged=truth.judged,
+                rules={truth.rule: ""} if truth.rule else {},
             )
             for (task, variant), truth in self.truths.items()
         ]
 
     def _past_run(self, number: int) -> PastRun:
-        results = [
-            PastResult(
-                task=task,
-                variant=variant,
-                variant_fingerprint="base",
-                **{"scores" if truth.spread else "rewards": [truth.draw("base", self.random)]},
-            )
-            for (task, variant), truth in self.truths.items()
-        ]
+        results = [self._past_result(*key) for key in self.truths]
         return PastRun(id=str(number), time=datetime.fromtimestamp(number, UTC), results=results)
+
+    def _past_result(self, task: str, variant: str) -> PastResult:
+        truth = self.truths[task, variant]
+        values = [truth.draw("base", self.random)]
+        figures = {"scores" if truth.judged else "rewards": values}
+        if truth.rule:
+            figures = {"figures": {RULE + truth.rule: values}, "rules": {truth.rule: ""}}
+        return PastResult(
+            task=task,
+            variant=variant,
+            variant_fingerprint="base",
+            outline=OUTLINE,
+            skills_used={SKILL: ""} if (task, variant) in self.aimed else {},
+            **figures,
+        )
+
+
+def _results(past: Sequence[PastRun], cell: Cell) -> list[PastResult]:
+    key = cell.task, cell.variant
+    return [each for run in past for each in run.results if (each.task, each.variant) == key]
 
 
 def drive(scheduler: Scheduler, play: Play, jobs: int, stop_after: int = -1) -> Sequence[Trial]:

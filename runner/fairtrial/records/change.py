@@ -27,8 +27,8 @@ class Aim(Record):
     rules: list[str] = Field(default_factory=list)
     tasks: list[str] = Field(default_factory=list)
     """Those whose check and score are aimed at."""
-    skill: str | None = None
-    """The changed skill, which some trial must use."""
+    skills: list[str] = Field(default_factory=list)
+    """Those that the changed files belong to. Some trial must use one of them."""
 
 
 class RuledOut(Record):

@@ -35,7 +35,13 @@ class PastResult(Record):
     seconds: float | None = None
     failure_modes: dict[str, int] = Field(default_factory=dict)
     figures: dict[str, list[float]] = Field(default_factory=dict)
-    """Each attempt's value of the metrics that have no field here."""
+    """Each attempt's value of the metrics that have no field here, rules included."""
+    rules: dict[str, str] = Field(default_factory=dict)
+    """The fingerprint of each rule that was asked, whether or not it came up."""
+    outline: str = ""
+    """A fingerprint of the variant without its skills' bodies."""
+    skills_used: dict[str, str] | None = None
+    """The digest of each skill that some attempt used. None if no trace could tell."""
 
 
 class PastRun(Record):
@@ -45,6 +51,13 @@ class PastRun(Record):
     commit: str | None = None
     tag: str | None = None
     results: list[PastResult] = Field(default_factory=list)
+
+
+class Guides(Record):
+    """The latest comparisons' results in both arms. They guide others, and are not the trend."""
+
+    schema_version: int = Field(default=SCHEMA, alias="schema")
+    runs: list[PastRun] = Field(default_factory=list)
 
 
 class Ledger(Record):

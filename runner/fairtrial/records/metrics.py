@@ -26,6 +26,8 @@ LEAST_AMOUNT = 1e-6
 """Stands in for 0 where amounts are compared by their ratio."""
 DIMENSION = "dimension:"
 RULE = "rule:"
+RULES = "rules"
+"""In `gate.metrics`, it stands for every `rule:NAME`."""
 
 _USUAL_RATES = {"input": 1, "cache_read": 0.1, "cache_write": 1.25, "output": 5}
 """What tokens usually cost, as multiples of the input rate."""
@@ -58,6 +60,20 @@ class MetricSpec:
     better: str = "better"
     in_record: str | None = None
     """Its subscripts in a trial of report.json, for the tests that a report proposes."""
+    rule: str | None = None
+    """The rule that it is the rate of."""
+
+    def did_not_come_up(self, trial: Trial) -> bool:
+        """Return whether a trial has no figure because the rule's occasion never arose."""
+        if self.rule is None or trial.status != "scored" or self.rule in trial.unknown_rules:
+            return False
+        return self.rule in trial.rules and trial.rules[self.rule] is None
+
+    def is_missing(self, trial: Trial) -> bool:
+        """Return whether a trial lacks a figure that running or judging it again could give."""
+        if self.rule is None or trial.status != "scored":
+            return self.of(trial) is None
+        return self.rule not in trial.rules or trial.unknown_rules.get(self.rule) == "judge"
 
     def of(self, trial: Trial) -> float | None:
         """Return a trial's figure. An error has none."""
@@ -187,6 +203,7 @@ def _rule(name: str) -> MetricSpec:
         read,
         counts_passes=True,
         in_record=f'["rules"][{json.dumps(name)}]',
+        rule=name,
     )
 
 

@@ -12,6 +12,11 @@ def part_key(kind: PartKind, name: str) -> str:
     return f"{kind}:{name}"
 
 
+def skill_stem(name: str) -> str:
+    """Return a skill's name without its plugin's, which a CLI may or may not put before it."""
+    return name.rpartition(":")[2]
+
+
 class LoadFailure(Record):
     """A hook, MCP server, plugin, skill or settings file that did not reach the agent."""
 

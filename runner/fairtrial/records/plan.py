@@ -18,6 +18,9 @@ class PlannedCell(Record):
     variant_fingerprints: dict[Arm, str] = Field(default_factory=dict)
     rewarded: bool = False
     judged: bool = False
+    rules: dict[str, str] = Field(default_factory=dict)
+    new_rules: list[str] = Field(default_factory=list)
+    new: bool = False
 
 
 class RunPlan(Record):

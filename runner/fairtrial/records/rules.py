@@ -14,6 +14,7 @@ class RuleInfo(Record):
     """A rule as a run's reports describe it."""
 
     name: str
+    fingerprint: str = ""
     summary: str = ""
     """What it asks, such as "never runs `pip install`"."""
     source: list[str] = Field(default_factory=list)

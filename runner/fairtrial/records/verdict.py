@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fairtrial.records.base import Arm, Record
 from fairtrial.records.change import RuledOut
-from fairtrial.records.metrics import GATEABLE, RULE
+from fairtrial.records.metrics import GATEABLE, RULE, RULES
 
 Verdict = Literal[
     "regressed",
@@ -20,7 +20,7 @@ Verdict = Literal[
 if TYPE_CHECKING:
     Metric = str
 else:
-    Metric = Literal[GATEABLE]
+    Metric = Literal[(*GATEABLE, RULES)]
 Direction = Literal["drop", "gain"]
 
 
@@ -30,7 +30,7 @@ class Gate(Record):
     rule: Literal["adaptive", "threshold"] = "adaptive"
     false_alarm_rate: float = 0.05
     min_drop: float = 0.10
-    metrics: list[Metric] = Field(default=["reward", "score"])
+    metrics: list[Metric] = Field(default=["reward", "score", RULES])
 
 
 class Bet(Record):
@@ -45,7 +45,8 @@ class Bet(Record):
     head_attempt: int
     fingerprint: str = ""
     """Of both arms, so that a ledger's bet counts only while the content is the same."""
-    metric: Metric = "reward"
+    metric: str = "reward"
+    """A name that `metric_named` knows."""
     direction: Direction = "drop"
     cut: float = 0.5
     """A value above this counts as a pass. For cost, the value is minus its logarithm."""
@@ -53,6 +54,9 @@ class Bet(Record):
     """The share of the wealth put on the difference between the two arms."""
     outright: float = 0
     """The share put, at 4 for 1, on a pass in one arm with a fail in the other."""
+    level: float = 0.5
+    """The pass rate that `outright` expects between the arms. Away from 0.5 it pays less for that
+    result, and gives some back on the likelier kind of tie."""
     confirms: list[str] = Field(default_factory=list)
     """On the bet that confirmed a change: the fingerprints of the bets that it rests on."""
     gate: Gate | None = None

@@ -15,6 +15,8 @@ RATES = {0.01: 0.2, 0.2: 0.1, 0.4: 0.08, 0.6: 0.1, 0.8: 0.14, 0.99: 0.38}
 """Pass rates, and how common each is: most tasks nearly always pass or nearly always fail."""
 KEPT = {0.01: 0.8, 0.3: 0.08, 0.6: 0.12}
 """The share of its passes that a task keeps when it gets worse, and how common each is."""
+KEPT_WHEN_AIMED = {0.01: 0.35, 0.3: 0.2, 0.55: 0.45}
+"""An edit to one rule or skill more often weakens what it touches than breaks it."""
 STALE = 0.05
 """The chance that history no longer describes the base."""
 SPREADS = {0.02: 0.25, 0.05: 0.35, 0.1: 0.25, 0.2: 0.1, 0.4: 0.05}
@@ -34,6 +36,8 @@ class Chances(NamedTuple):
 
     win: float
     loss: float
+    both: float | None = None
+    """Both arms pass."""
 
 
 class Belief(NamedTuple):
@@ -48,6 +52,7 @@ class Belief(NamedTuple):
         return Chances(
             win=chance * self.if_changed.win + (1 - chance) * self.if_same.win,
             loss=chance * self.if_changed.loss + (1 - chance) * self.if_same.loss,
+            both=chance * (self.if_changed.both or 0) + (1 - chance) * (self.if_same.both or 0),
         )
 
 
@@ -65,7 +70,7 @@ class Count(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def about_rates(past: Count, base: Count, head: Count, gain: bool) -> Belief:
+def about_rates(past: Count, base: Count, head: Count, gain: bool, aimed: bool = False) -> Belief:
     """Weigh whether the pass rate fell. For a gain, passes and fails come swapped."""
     rates = {(1 - rate if gain else rate): weight for rate, weight in RATES.items()}
     anyhow = sum(weight * past.likelihood(rate) for rate, weight in rates.items())
@@ -74,7 +79,7 @@ def about_rates(past: Count, base: Count, head: Count, gain: bool) -> Belief:
     for rate, weight in rates.items():
         weight *= ((1 - STALE) * past.likelihood(rate) / anyhow + STALE) * base.likelihood(rate)
         same.append((weight * head.likelihood(rate), rate, rate))
-        for kept, share in KEPT.items():
+        for kept, share in (KEPT_WHEN_AIMED if aimed else KEPT).items():
             fell = weight * share * rate / can_fall
             changed.append((fell * head.likelihood(rate * kept), rate, rate * kept))
     return Belief(_total(changed) / _total(same), _chances(changed), _chances(same))
@@ -132,4 +137,5 @@ def _chances(worlds: Worlds) -> Chances:
     return Chances(
         win=sum(weight * high * (1 - low) for weight, high, low in worlds) / total,
         loss=sum(weight * low * (1 - high) for weight, high, low in worlds) / total,
+        both=sum(weight * high * low for weight, high, low in worlds) / total,
     )

@@ -1,14 +1,15 @@
 """From the evidence to a verdict. Nothing else decides one."""
 
+from fairtrial.records.metrics import metric_named
 from collections.abc import Iterable
 from math import ceil
 
 from fairtrial.guards.text import counted
 from fairtrial.records.verdict import Conclusion, Direction, Finding, Untested, Verdict
-from fairtrial.verdict import coverage, findings
+from fairtrial.verdict import coverage, findings, reach
 from fairtrial.verdict.betting import best_stakes
 from fairtrial.verdict.design import ARMS
-from fairtrial.verdict.evidence import Evidence
+from fairtrial.verdict.evidence import DIRECTIONS, Evidence
 from fairtrial.verdict.metrics import mean
 from fairtrial.verdict.suspicion import Question
 from fairtrial.verdict.tally import Tally
@@ -40,7 +41,9 @@ def conclusion(
     if found.verdict == "inconclusive" and (found.suspects or found.gaps):
         found.trials_to_settle = _trials_to_settle(evidence)
     if found.verdict == "no-regression-found":
-        found.could_have_missed = _could_have_missed(paired, design.gate.min_drop)
+        found.could_have_missed = reach.could_have_missed(paired, design.gate.min_drop)
+    if found.verdict in ("no-regression-found", "improved"):
+        found.ruled_out = list(reach.ruled_out(paired))
     return found
 
 
@@ -53,7 +56,7 @@ def _verdict(evidence: Evidence, found: Conclusion, incomplete: bool) -> Verdict
     if design.kind == "comparison" and not (design.cells or found.untested):
         return "unaffected"
     if not (found.untested or any(tally.metrics for tally in evidence.tallies.values())):
-        return "measured"
+        return "improved" if found.improvements else "measured"
     if found.suspects or found.gaps or found.untested:
         return "inconclusive"
     return "improved" if found.improvements else "no-regression-found"
@@ -70,14 +73,18 @@ def _untested(evidence: Evidence, found: Conclusion) -> list[Untested]:
 
 
 def _by_betting(evidence: Evidence) -> Conclusion:
-    drop = evidence.wealths["drop"].closed()
+    drop, gain = (evidence.wealths[direction].closed() for direction in DIRECTIONS)
     alerts = _named(evidence, "drop", drop)
-    alerted = {question.tally for question in alerts}
-    suspects = [each for each in evidence.suspicions["drop"].suspects if each.tally not in alerted]
+    tasks, signals = {each.tally for each in alerts}, set(map(_signal, alerts))
+    suspects = [
+        each
+        for each in evidence.suspicions["drop"].suspects
+        if each.tally not in tasks and _signal(each) not in signals
+    ]
     return Conclusion(
-        alerts=_described(alerts),
-        improvements=_described(_named(evidence, "gain", evidence.wealths["gain"].closed())),
-        suspects=_described(suspects),
+        alerts=_described(evidence, alerts),
+        improvements=_described(evidence, _named(evidence, "gain", gain)),
+        suspects=_described(evidence, suspects),
         wealth=drop.value if evidence.suspicions["drop"].questions else None,
     )
 
@@ -92,13 +99,14 @@ def _named(evidence: Evidence, direction: Direction, wealth: Wealth) -> list[Que
         key=lambda each: (suspicion.is_large(each), wealth.winnings[each]),
     )
     winners = {question.tally for question in ranked if wealth.winnings[question] > 0}
+    suspects = suspicion.suspects
     return [
         question
         for question in suspicion.questions.values()
         if question in ranked[-1:]
         or (
             question.tally in winners
-            and question in suspicion.suspects
+            and question in suspects
             and suspicion.chance(question) >= NAMING_CHANCE
             and _ran_in_both_arms(question)
         )
@@ -113,9 +121,9 @@ def _by_threshold(evidence: Evidence) -> Conclusion:
     drops, gains = _large(evidence, "drop"), _large(evidence, "gain")
     unsure = [q for q in [*drops, *gains] if findings.may_be_the_cache(q.tally, q.metric)]
     return Conclusion(
-        alerts=_described(each for each in drops if each not in unsure),
-        improvements=_described(each for each in gains if each not in unsure),
-        suspects=_described(each for each in drops if each in unsure),
+        alerts=_described(evidence, [each for each in drops if each not in unsure]),
+        improvements=_described(evidence, [each for each in gains if each not in unsure]),
+        suspects=_described(evidence, [each for each in drops if each in unsure]),
     )
 
 
@@ -124,9 +132,21 @@ def _large(evidence: Evidence, direction: Direction) -> list[Question]:
     return list(filter(suspicion.is_large, suspicion.questions.values()))
 
 
-def _described(questions: Iterable[Question]) -> list[Finding]:
-    described = (findings.between_arms(each.tally, each.metric) for each in questions)
-    return sorted(described, key=lambda each: (each.task, each.variant, each.metric))
+def _signal(question: Question) -> tuple[str, str, str | None]:
+    """Return what a question is about. A rule is one signal over all its tasks."""
+    cell, metric = question.tally.cell, question.metric
+    return cell.variant, metric, None if metric_named(metric).rule else cell.task
+
+
+def _described(evidence: Evidence, questions: Iterable[Question]) -> list[Finding]:
+    """Return one finding for each signal, on the task with the most evidence."""
+    strongest = {_signal(each): each for each in sorted(questions, key=lambda q: q.own_ratio)}
+    described = []
+    for (variant, metric, task), question in strongest.items():
+        asked = () if task else evidence.tallies.values()
+        others = [each for each in asked if each.cell.variant == variant and not each.cell.new]
+        described.append(findings.between_arms(question.tally, metric, others))
+    return sorted(described, key=lambda each: (each.task, each.variant, each.measure))
 
 
 def _trials_to_settle(evidence: Evidence) -> int:
@@ -138,22 +158,3 @@ def _trials_to_settle(evidence: Evidence) -> int:
     chances = max(beliefs, key=lambda belief: belief.ratio).if_changed
     growth = max(best_stakes(chances).growth(chances), LEAST_GROWTH)
     return owed + 2 * max(ceil(evidence.wealths["drop"].lacking / growth), 1)
-
-
-def _could_have_missed(tallies: list[Tally], min_drop: float) -> str:
-    checked = [tally for tally in tallies if "reward" in tally.metrics]
-    sentences = []
-    if checked:
-        fewest = min(len(tally.figures("reward", "head")) for tally in checked)
-        sentences.append(
-            f"With as few as {counted(fewest, 'trial')} of the change per task, a task that now "
-            f"fails half the time would show no failure in {max(0.5**fewest, 0.01):.0%} of runs."
-        )
-    rewards = (tally.recalled("reward") + tally.figures("reward", "base") for tally in checked)
-    if failing := sum(bool(values) and mean(values) < 0.5 for values in rewards):
-        sentences.append(f"The base mostly fails {counted(failing, 'task')}, where no drop shows.")
-    if any(metric != "reward" for tally in tallies for metric in tally.metrics):
-        sentences.append(
-            f"Changes under {min_drop:.2f}, or within the spread between attempts, go unseen."
-        )
-    return " ".join(sentences)

@@ -4,6 +4,7 @@ The verdict and the next run's scheduler both ask here, so a rerun repeats exact
 kept the last run from a verdict.
 """
 
+from fairtrial.verdict.unmet import unmet_aims
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def spoiled_trials(evidence: Evidence) -> list[Trial]:
     groups: dict[tuple[str, Arm], list[tuple[Trial, bool]]] = defaultdict(list)
     for tally in evidence.tallies.values():
         variant = tally.cell.variant if evidence.design.kind == "comparison" else ""
-        for arm in ARMS:
+        for arm in _needed_arms(tally):
             outcomes = [(trial, _has_failed(tally, trial)) for trial in tally.trials(arm)]
             groups[variant, arm] += outcomes
             if not tally.has_score(arm):
@@ -74,7 +75,8 @@ def blind_spots(evidence: Evidence) -> Iterator[BlindSpot]:
     suspected = {each.tally.cell.variant for each in suspects if not each.tally.trials("base")}
     for variant, tallies in _by_variant(evidence).items():
         yield from _not_loaded(design, variant, tallies)
-        paired = [tally for tally in tallies if tally.cell.paired]
+        yield from map(BlindSpot, unmet_aims(design, variant, tallies))
+        paired = [tally for tally in tallies if tally.cell.paired and not tally.cell.new]
         if paired and not any(tally.metrics for tally in paired):
             why = f"No task has what `gate.metrics` names: {', '.join(design.gate.metrics)}."
             yield BlindSpot(Untested(what=variant, why=why, reason="no-gate", variant=variant))
@@ -92,10 +94,15 @@ def _by_variant(evidence: Evidence) -> dict[str, list[Tally]]:
     return groups
 
 
+def _needed_arms(tally: Tally) -> list[Arm]:
+    """Return the arms that must have a score. A new task runs on the base only where it can."""
+    return ["head"] if tally.cell.new else list(tally.cell.fingerprints)
+
+
 def _gaps(tally: Tally) -> list[Gap]:
     return [
         Gap(task=tally.cell.task, variant=tally.cell.variant, arm=arm)
-        for arm in tally.cell.fingerprints
+        for arm in _needed_arms(tally)
         if not tally.has_score(arm)
         and (arm == "head" or tally.trials(arm) or not tally.base_is_recalled)
     ]
@@ -107,7 +114,8 @@ def _has_failed(tally: Tally, trial: Trial) -> bool:
         return trial.error.cause != "budget"
     judge_failed = trial.judgement is not None and trial.score is None
     needs_judge = any(metric_named(metric).needs == "judge" for metric in tally.metrics)
-    return not tally.is_scored(trial) or (judge_failed and needs_judge)
+    unanswered = any(metric_named(metric).rule for metric in tally.lacking(trial))
+    return not tally.is_scored(trial) or unanswered or (judge_failed and needs_judge)
 
 
 def _base_fails_throughout(tallies: list[Tally]) -> bool:
@@ -122,9 +130,12 @@ def _could_show_a_drop(tally: Tally, metric: Metric) -> bool:
     """Return whether the base does well enough in a metric, or its figure is only unknown.
 
     The score or the cost of an agent that broke down says nothing of its work. History vouches
-    for the base only where the head does well too, since the world may have changed.
+    for the base only where the head does well too, since the world may have changed. An agent
+    that does nothing keeps most rules, so beside a check only an aimed one counts.
     """
     spec = metric_named(metric)
+    if spec.rule and not (tally.comes_up(metric) and _rests_on_rule(tally, metric)):
+        return False
     measured = [trial for trial in tally.trials("base") if spec.of(trial) is not None]
     if not measured:
         unknown = bool(tally.trials("base")) and not all(t.broke_down for t in tally.trials("base"))
@@ -133,10 +144,16 @@ def _could_show_a_drop(tally: Tally, metric: Metric) -> bool:
     return tally.can_worsen(metric, [spec.of(t) or 0 for t in measured if not t.broke_down])
 
 
+def _rests_on_rule(tally: Tally, metric: Metric) -> bool:
+    return tally.is_aimed(metric) or all(metric_named(each).rule for each in tally.metrics)
+
+
 def _base_fails(variant: str, tallies: list[Tally]) -> BlindSpot:
     trials = [trial for tally in tallies for arm in ARMS for trial in tally.trials(arm)]
     why = "The base fails every task, so no drop could show."
-    if not any(trial.reward for trial in trials):
+    if not any(tally.cell.rewarded or tally.cell.judged for tally in tallies):
+        why = "No rule came up and was kept on the base, so no drop could show."
+    elif not any(trial.reward for trial in trials):
         why = "Every trial failed, on the base too, so no drop could show."
     return BlindSpot(Untested(what=variant, why=why, reason="base-fails", variant=variant), trials)
 
@@ -168,7 +185,8 @@ def _without_figures(variant: str, tallies: list[Tally]) -> Iterator[BlindSpot]:
             continue
         for metric in tally.metrics:
             for arm in ARMS:
-                if tally.has_score(arm) and not tally.figures(metric, arm):
+                is_rule = metric_named(metric).rule is not None
+                if tally.has_score(arm) and not (is_rule or tally.figures(metric, arm)):
                     lacking[metric] += tally.trials(arm)
     for metric, trials in lacking.items():
         title = metric_named(metric).title

@@ -1,18 +1,21 @@
 """What a run is asked to find out, and what it may spend."""
 
+from fairtrial.records.change import Aim
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fairtrial.records.base import Arm
 from fairtrial.records.history import PastRun
-from fairtrial.records.metrics import metric_named
+from fairtrial.records.metrics import RULE, RULES, metric_named
 from fairtrial.records.run import VariantInfo
 from fairtrial.records.verdict import Gate, Untested
 
 ARMS: tuple[Arm, Arm] = ("base", "head")
 TRIALS_PER_CELL = 6
 FEWEST_TRIALS = 24
+FEWEST_WHEN_AIMED = 60
+"""Room to confirm that a rule is now broken half the time."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Cell:
     variant_fingerprints: Mapping[Arm, str]
     rewarded: bool
     judged: bool
+    rules: Mapping[str, str] = field(default_factory=dict)
+    """The fingerprint of each rule that its trials answer."""
+    new_rules: Sequence[str] = ()
+    new: bool = False
+    """The pull request adds its task. Like a new rule, that can show a gain and fails nothing."""
 
     @property
     def paired(self) -> bool:
@@ -42,6 +50,17 @@ class Cell:
         return {"check": self.rewarded, "judge": self.judged, None: True}[
             metric_named(metric).needs
         ]
+
+    def metrics(self, gate: Gate) -> list[str]:
+        """Return the gate's metrics that its trials have, with each rule as one."""
+        names = [name for name in gate.metrics if name != RULES and self.can_have(name)]
+        if RULES in gate.metrics:
+            names += [RULE + name for name in self.rules]
+        return list(dict.fromkeys(names))
+
+    def is_new(self, metric: str) -> bool:
+        """Return whether the pull request itself brings this task, or this rule."""
+        return self.new or metric_named(metric).rule in self.new_rules
 
 
 @dataclass(frozen=True)
@@ -61,6 +80,7 @@ class Design:
     variants: Sequence[VariantInfo] = ()
     untested: Sequence[Untested] = ()
     """What is known beforehand that no trial can test."""
+    aims: Sequence[Aim] = ()
 
     @property
     def adaptive(self) -> bool:
@@ -70,7 +90,7 @@ class Design:
     def cap(self) -> int:
         if self.max_trials is not None:
             return self.max_trials
-        return default_trials(self.cells, self.attempts)
+        return default_trials(self.cells, self.attempts, self.aims)
 
 
 @dataclass(frozen=True)
@@ -85,8 +105,8 @@ class TrialRequest:
     replaces: tuple[int, ...] = ()
 
 
-def default_trials(cells: Sequence[Cell], attempts: int) -> int:
+def default_trials(cells: Sequence[Cell], attempts: int, aims: Sequence[Aim] = ()) -> int:
     """Return six a cell and at least 24, or more if `attempts` leaves no room for three pairs."""
-    usual = max(FEWEST_TRIALS, TRIALS_PER_CELL * len(cells))
+    usual = max(FEWEST_WHEN_AIMED if aims else FEWEST_TRIALS, TRIALS_PER_CELL * len(cells))
     screen = attempts * sum(len(cell.fingerprints) for cell in cells)
     return usual if screen + 6 <= usual else screen + max(12, 4 * len(cells))

@@ -57,9 +57,9 @@ class Evidence:
             self.wealths[bet.direction].place(bet, question, self._contents)
 
     def reconsider(self, tallies: Iterable[Tally]) -> None:
-        for tally in tallies:
-            for suspicion in self.suspicions.values():
-                suspicion.update(tally)
+        tallies = list(tallies)
+        for suspicion in self.suspicions.values():
+            suspicion.update(tallies)
         for wealth in self.wealths.values():
             wealth.settle()
 

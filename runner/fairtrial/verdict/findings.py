@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairtrial.records.metrics import ROUNDING, metric_named
+from fairtrial.records.metrics import ROUNDING, RULE, metric_named
 from fairtrial.records.verdict import Finding, Metric
-from fairtrial.verdict.design import Design
+from fairtrial.verdict.design import ARMS, Design
 from fairtrial.verdict.metrics import mean, pass_or_fail
 from fairtrial.verdict.tally import Tally
 
@@ -21,11 +21,13 @@ def finding(
     when: str = "here",
 ) -> Finding:
     """Describe a difference between two sets of figures. `where` says where `base` is from."""
-    counts = metric_named(metric).counts_passes and pass_or_fail([*base, *head])
+    spec = metric_named(metric)
+    counts = spec.counts_passes and pass_or_fail([*base, *head])
     return Finding(
         task=tally.cell.task,
         variant=tally.cell.variant,
-        metric=metric,
+        metric="rule" if spec.rule else metric,
+        rule=spec.rule,
         base=mean(base),
         head=mean(head),
         base_n=len(base),
@@ -34,12 +36,18 @@ def finding(
     )
 
 
-def between_arms(tally: Tally, metric: Metric) -> Finding:
-    """Compare the arms, or the head with history where the base has not run."""
-    base, head = tally.figures(metric, "base"), tally.figures(metric, "head")
-    if base:
-        return finding(tally, metric, base, head)
-    return finding(tally, metric, tally.recalled(metric), head, "in earlier runs")
+def between_arms(tally: Tally, metric: Metric, others: Sequence[Tally] = ()) -> Finding:
+    """Compare the arms, or the head with history where the base has not run.
+
+    A rule's figures add up over those of the `others` on which it came up in both arms.
+    """
+    if not tally.figures(metric, "base"):
+        head = tally.figures(metric, "head")
+        return finding(tally, metric, tally.recalled(metric), head, "in earlier runs")
+    both = (each for each in others if all(each.figures(metric, arm) for arm in ARMS))
+    pooled = dict.fromkeys([tally, *both])
+    base, head = ([v for each in pooled for v in each.figures(metric, arm)] for arm in ARMS)
+    return finding(tally, metric, base, head)
 
 
 def changes(tally: Tally, min_drop: float) -> Iterator[Finding]:
@@ -80,12 +88,13 @@ def advisories(tally: Tally, design: Design) -> Iterator[Finding]:
         return
     earlier, series = tally.past[-1], tally.series("head")
     where = "in the baseline" if design.baseline else "in the previous run"
-    for metric in series.metrics():
+    rules = [name for name, own in tally.cell.rules.items() if earlier.rules.get(name) == own]
+    for metric in [*series.metrics(), *(RULE + name for name in rules)]:
         spec = metric_named(metric)
         if spec.is_amount or (spec.needs == "judge" and earlier.judge != series.judge):
             continue
         before, now = spec.of_past(earlier), series.figures(metric)
-        if before and _reaches(mean(before) - mean(now), design.gate.min_drop):
+        if before and now and _reaches(mean(before) - mean(now), design.gate.min_drop):
             yield finding(tally, metric, before, now, where).model_copy(update={"advisory": True})
 
 

@@ -18,6 +18,8 @@ from fairtrial.verdict.tally import Tally
 
 FOLLOW_UPS = {False: 0.7, True: 0.35}
 """Trials per cell after the screening of a harmless change, without and with history."""
+AIMED_FOLLOW_UPS = 6
+"""Further trials that clear what the diff points at, about."""
 CLEAN_BREAK_PAYOFF = 2.72
 """What a pair multiplies the wealth by, about, on a task that went from always to never."""
 
@@ -120,8 +122,13 @@ def _follow_ups(evidence: Evidence, owed: Mapping[Tally, int]) -> int:
     if evidence.wealths["drop"].confirmed:
         return 0
     unseen = [tally for tally, count in owed.items() if count and tally.metrics]
-    chance_finds = ceil(sum(FOLLOW_UPS[tally.base_is_recalled] for tally in unseen))
-    return chance_finds + (_trials_to_confirm(evidence) if policy.next_suspect(evidence) else 0)
+    extra = ceil(sum(FOLLOW_UPS[tally.base_is_recalled] for tally in unseen))
+    if any(tally.is_aimed(metric) for tally in unseen for metric in tally.metrics):
+        extra += AIMED_FOLLOW_UPS
+    lead = policy.next_suspect(evidence)
+    if lead and evidence.suspicions[lead[0]].is_large(lead[1]):
+        extra += _trials_to_confirm(evidence)
+    return extra
 
 
 def _trials_to_confirm(evidence: Evidence) -> int:

@@ -1,10 +1,11 @@
 """Which suspect gets the next trials, and when it is better to leave a worker idle."""
 
+from fairtrial.records.metrics import metric_named
 from itertools import islice
 from math import log
 
 from fairtrial.records.verdict import Direction
-from fairtrial.verdict.betting import Stakes
+from fairtrial.verdict.betting import stakes_of
 from fairtrial.verdict.evidence import DIRECTIONS, Evidence
 from fairtrial.verdict.findings import may_be_the_cache
 from fairtrial.verdict.suspicion import Question, Suspicion
@@ -45,29 +46,34 @@ def cache_to_rule_out(evidence: Evidence) -> Tally | None:
 
 
 def head_alone_will_do(question: Question) -> bool:
-    """Return whether one head trial may clear a suspect, which takes a base known from history."""
-    tally = question.tally
+    """Return whether one more head trial may clear a lead, which takes a base that is known."""
+    tally, metric = question.tally, question.metric
+    if question.weight > 1 and question.change <= 0:
+        base = tally.recalled(metric) + tally.figures(metric, "base")
+        head = tally.figures(metric, "head")
+        is_clean = metric_named(metric).counts_passes and set(head) == {1}
+        return len(head) < len(base) or (is_clean and bool(base))
     if tally.trials("base") or len(tally.trials("head")) >= MOST_HEADS_ALONE:
         return False
-    return tally.base_is_recalled and question.ratio < PAIR_RATIO
+    return tally.base_is_recalled and question.odds < PAIR_RATIO
 
 
 def likeliest(evidence: Evidence, tally: Tally) -> tuple[Direction, Question] | None:
     """Choose what a screening pair is a bet on."""
-    options = [
-        (direction, evidence.suspicions[direction].questions[tally, metric])
-        for direction in DIRECTIONS
-        for metric in tally.metrics
+    believed = [
+        (direction, question)
+        for direction, suspicion in evidence.suspicions.items()
+        for metric in tally.compared
+        if (question := suspicion.questions.get((tally, metric))) and question.belief
     ]
-    believed = [option for option in options if option[1].belief]
-    return max(believed, key=lambda option: round(option[1].ratio, 6), default=None)
+    return max(believed, key=lambda option: round(option[1].odds, 6), default=None)
 
 
 def _rivals(suspicion: Suspicion) -> list[Question]:
     """Return the most promising suspect, and those that come close."""
     workable = (each for each in suspicion.ranked if not each.tally.keeps_failing(each.metric))
     first = list(islice(workable, MOST_RIVALS))
-    promises = suspicion.suspects
+    promises = suspicion.leads
     return [each for each in first if promises[each] >= RIVAL * promises[first[0]]]
 
 
@@ -80,9 +86,9 @@ def _pick(rivals: list[Question]) -> Question | None:
 
 def _may_be_enough(evidence: Evidence, direction: Direction) -> bool:
     """Return whether the open bets on suspects would confirm the change by winning."""
-    wealth, suspects = evidence.wealths[direction], evidence.suspicions[direction].suspects
+    wealth, suspects = evidence.wealths[direction], evidence.suspicions[direction].leads
     hoped = [
-        log(Stakes(bet.stake, bet.outright).payoff(1))
+        log(stakes_of(bet).payoff(1))
         for bet, question in wealth.open
         if question in suspects
     ]

@@ -38,6 +38,7 @@ def stored_plan(design: Design) -> RunPlan:
         attempts=design.attempts,
         guides=[result for tally in tallies for result in tally.guides()],
         untested=list(design.untested),
+        aims=list(design.aims),
     )
 
 
@@ -58,6 +59,7 @@ def saved_evidence(run: Run) -> Evidence:
         baseline=run.baseline,
         variants=run.variants,
         untested=plan.untested,
+        aims=plan.aims,
     )
     rejudged = any(not each.error for trial in run.trials for each in trial.judgements[:-1])
     evidence = Evidence(design, (), ())
@@ -121,6 +123,9 @@ def _cells_of_trials(run: Run, groups: dict[tuple[str, str], list[Trial]]) -> li
                 variant_fingerprints=variants[variant],
                 rewarded=any(trial.reward is not None for trial in trials),
                 judged=any(trial.judgements or trial.score is not None for trial in trials),
+                rules={rule: "" for trial in trials for rule in trial.rules},
+                new_rules=[rule.name for rule in run.rules if rule.new],
+                new=bool(task and task.new),
             )
         )
     return cells

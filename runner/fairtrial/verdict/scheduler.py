@@ -212,6 +212,7 @@ class Scheduler:
             cut=question.belief.cut,
             stake=stakes.difference,
             outright=stakes.outright,
+            level=stakes.level,
         )
         return [tally.order(arm, bet.attempt(arm), bet.number) for arm in self._in_turn(tally)], bet
 

@@ -1,5 +1,6 @@
 """One cell's trials: ended, under way and still owed, with what history says of its base."""
 
+from fairtrial.records.parts import skill_stem
 from collections.abc import Sequence
 
 from fairtrial.records.base import Arm
@@ -14,6 +15,8 @@ from fairtrial.verdict.metrics import mean
 MOST_RECALLED = 10
 """Earlier results that guide a cell. More would make a belief slow to notice drift."""
 ERRORS_IN_A_ROW = 2
+MISSES_IN_A_ROW = 4
+"""Trials in which a rule did not come up, after which no more are run for its sake."""
 RUNS_TO_BELIEVE_FAILURE = 2
 """One earlier run in which the base failed may only have met an outage."""
 
@@ -35,8 +38,15 @@ class Tally:
         """Inherited trials that kept an earlier run from a verdict, and are to be run again."""
         self.trusts_history = True
         self.judge: str | None = None
-        compared = design.gate.metrics if cell.paired and design.kind == "comparison" else []
-        self.metrics = [metric for metric in dict.fromkeys(compared) if cell.can_have(metric)]
+        is_compared = cell.paired and design.kind == "comparison"
+        self.compared = cell.metrics(design.gate) if is_compared else []
+        """The metrics that can show a gain."""
+        self.metrics = [metric for metric in self.compared if not cell.is_new(metric)]
+        """Those that can also fail the check."""
+        aims = [aim for aim in design.aims if aim.variant == cell.variant]
+        self.aimed_rules = {rule for aim in aims for rule in aim.rules}
+        self._changed_skills = {skill_stem(skill) for aim in aims for skill in aim.skills}
+        self._is_aimed = any(cell.task in aim.tasks for aim in aims)
         self._attempts = design.attempts
         self._min_drop = design.gate.min_drop
         self._replaced: set[Slot] = set()
@@ -54,6 +64,15 @@ class Tally:
         (self.inherited.add if inherited else self.inherited.discard)(slot)
         self._replaced.update((trial.arm, attempt) for attempt in trial.replaces)
         self.judge = judge_key(trial) or self.judge
+        self._is_aimed |= not self._changed_skills.isdisjoint(map(skill_stem, trial.skills.used))
+
+    def is_aimed(self, metric: Metric) -> bool:
+        """Return whether the change points at this task, or at this rule."""
+        return self._is_aimed or metric_named(metric).rule in self.aimed_rules
+
+    def comes_up(self, metric: Metric) -> bool:
+        """Return whether a metric has had a figure on this task, in this run or earlier."""
+        return any(self.figures(metric, arm) for arm in ARMS) or bool(self.recalled(metric))
 
     def trials(self, arm: Arm) -> list[Trial]:
         """Return an arm's trials, without those that another was run in place of."""
@@ -108,7 +127,7 @@ class Tally:
 
     def lacking(self, trial: Trial) -> list[Metric]:
         """Return the gated metrics that a trial has no figure for."""
-        return [metric for metric in self.metrics if metric_named(metric).of(trial) is None]
+        return [metric for metric in self.metrics if metric_named(metric).is_missing(trial)]
 
     def has_score(self, arm: Arm) -> bool:
         return any(self.is_scored(trial) for trial in self.trials(arm))
@@ -123,12 +142,9 @@ class Tally:
         """Whether history stands in for the base's screening."""
         if not (self.trusts_history and self._guides and self.metrics):
             return False
-        if any(trial.crashed for trial in self.trials("head")):
+        if self.metrics != self.compared or any(trial.crashed for trial in self.trials("head")):
             return False
-        return all(
-            len(self.recalled(metric)) >= self._attempts and not self._may_be_an_outage(metric)
-            for metric in self.metrics
-        )
+        return all(map(self._history_will_do, self.metrics))
 
     def owed(self, arm: Arm) -> int:
         """Count the screening trials yet to start. An error is made up for by the next run."""
@@ -179,23 +195,37 @@ class Tally:
 
     def keeps_failing(self, metric: Metric) -> bool:
         """Return whether more trials would probably give no figure either."""
+        spec = metric_named(metric)
         for arm in ARMS:
             fresh = [t for t in self.trials(arm) if (arm, t.attempt) not in self.inherited]
-            missing = [metric in self.lacking(trial) for trial in fresh[-ERRORS_IN_A_ROW:]]
             if any(trial.error and trial.error.fatal for trial in fresh):
                 return True
-            if sum(missing) == ERRORS_IN_A_ROW:
+            if sum(map(spec.is_missing, fresh[-ERRORS_IN_A_ROW:])) == ERRORS_IN_A_ROW:
+                return True
+            misses = [spec.of(t) is None for t in self.trials(arm) if not spec.is_missing(t)]
+            if sum(misses[-MISSES_IN_A_ROW:]) == MISSES_IN_A_ROW:
                 return True
         return False
 
-    def _recalled_runs(self, metric: Metric) -> list[list[float]]:
+    def _history_will_do(self, metric: Metric) -> bool:
+        """Return whether history knows enough of the base. A rule need not have come up there."""
+        if len(self.recalled(metric)) >= self._attempts:
+            return not self._may_be_an_outage(metric)
+        is_rule = metric_named(metric).rule is not None
+        return is_rule and bool(self._guides_on(metric)) and all(self.figures(metric, "head"))
+
+    def _guides_on(self, metric: Metric) -> list[PastResult]:
+        """Return the latest results of the base that this judge, or this very rule, graded."""
         spec = metric_named(metric)
         return [
-            values
+            result
             for result in self._guides[-MOST_RECALLED:]
             if spec.needs != "judge" or self.judge in (None, result.judge)
-            if (values := spec.of_past(result))
+            if spec.rule is None or result.rules.get(spec.rule) == self.cell.rules.get(spec.rule)
         ]
+
+    def _recalled_runs(self, metric: Metric) -> list[list[float]]:
+        return list(filter(None, map(metric_named(metric).of_past, self._guides_on(metric))))
 
     def _at_worst(self, metric: Metric, values: Sequence[float]) -> bool:
         return bool(values) and not self.can_worsen(metric, [max(values)])
