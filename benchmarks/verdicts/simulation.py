@@ -1,21 +1,21 @@
 """Drives the product's scheduler with simulated trials, on a simulated clock."""
 
-from statistics import fmean
-from fairtrial.records.change import Aim
-from fairtrial.records.metrics import RULE
-from fairtrial.verdict.skill_use import does_without, has_used
 import heapq
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from random import Random
+from statistics import fmean
 
+from fairtrial.records.change import Aim
 from fairtrial.records.history import PastResult, PastRun
+from fairtrial.records.metrics import RULE
 from fairtrial.records.trial import Skills, Trial
 from fairtrial.records.verdict import Gate
 from fairtrial.verdict.design import Cell, Design, TrialRequest
 from fairtrial.verdict.scheduler import Scheduler
+from fairtrial.verdict.skill_use import does_without, has_used
 
 SKILL, OUTLINE = "edited", "outline"
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from fairtrial.engine.preview import JudgeInfo, Preview
 from fairtrial.guards.text import counted, first_few
 from fairtrial.records import units
-from fairtrial.records.run import VariantInfo
+from fairtrial.records.change import Aim
+from fairtrial.records.run import Run, VariantInfo
 
 _BILLING = {"subscription": "subscription", "api": "API billing", "none": "no credential needed"}
+_MOST_AIMS = 10
 _SCOPES = {"usd_per_pull_request": "for this pull request", "usd_per_month": "this month"}
 
 
@@ -22,6 +24,7 @@ def plan_text(preview: Preview) -> str:
     if preview.judge:
         rows.append(("Judge", _judge(preview.judge)))
     if preview.tasks:
+        rows += _aims(preview.run)
         rows += _expectations(preview)
     elif watched := run.watched:
         rows.append(("Watched", first_few(watched, 12)))
@@ -57,6 +60,25 @@ def _judge(judge: JudgeInfo) -> str:
     state = f"not ready. {judge.unready}" if judge.unready else f"ready, {_BILLING[judge.billing]}"
     parts = [judge.agent, judge.model, counted(judge.repeats, "repeat")]
     return f"{', '.join(filter(None, parts))}: {state}"
+
+
+def _aims(run: Run) -> Iterator[tuple[str, str]]:
+    """Yield what the trials are aimed at and why, and the changed lines that no rule covers."""
+    texts = list(dict.fromkeys(map(_aim, run.plan.aims if run.plan else ())))
+    yield from (("Aim", text) for text in texts[:_MOST_AIMS])
+    if len(texts) > _MOST_AIMS:
+        yield "Aim", f"and {len(texts) - _MOST_AIMS} more"
+    if lines := [f"{hunk.file}:{hunk.line}" for hunk in run.uncovered]:
+        yield "No rule", f"covers {first_few(lines, 8)}"
+
+
+def _aim(aim: Aim) -> str:
+    targets = [
+        f"{noun}{'s' * (len(names) > 1)} {first_few(names)}"
+        for noun, names in [("rule", aim.rules), ("task", aim.tasks)]
+        if names
+    ]
+    return f"{aim.what}: {', and '.join(targets) or 'any task that uses it'}. {aim.why}"
 
 
 def _expectations(preview: Preview) -> Iterator[tuple[str, str]]:

@@ -96,7 +96,7 @@ class GateEntry(Section):
     )
     min_drop: Share = Field(default=0.10, description="The least drop that makes a task suspect.")
     metrics: OneOrMore[Annotated[Metric, AnyCase]] = Field(
-        default=["reward", "score"],
+        default=["reward", "score", "rules"],
         min_length=1,
         description="What can fail the check; `cost` can be added.",
     )

@@ -31,9 +31,11 @@ def prepared(variant: Variant) -> Variant:
     settings = registry.find(variant.settings.agent).prepare(variant.settings)
     model = [settings.model, settings.effort, settings.version]
     core = variant.layout.settings and fingerprint(variant.layout.settings, model)
+    frame = variant.outline.frame and fingerprint(variant.outline.frame, model)
     return replace(
         variant,
         settings=settings,
+        outline=replace(variant.outline, frame=frame),
         fingerprint=fingerprint(variant.fingerprint, model),
         layout=replace(variant.layout, settings=core),
     )

@@ -7,6 +7,7 @@ from typing import Literal
 
 from fairtrial.agents.base import McpServer, Settings
 from fairtrial.agents.prices import Price
+from fairtrial.config.outline import Outline
 from fairtrial.config.patterns import Pattern
 from fairtrial.config.schema import Expect
 from fairtrial.config.session import Session
@@ -265,6 +266,7 @@ class Variant:
         default_factory=dict, init=False, repr=False, compare=False
     )
     """What `config.overlay` has worked out, as many tasks share one workspace."""
+    outline: Outline = field(default_factory=Outline)
 
 
 @dataclass(frozen=True)

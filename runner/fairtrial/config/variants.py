@@ -99,7 +99,12 @@ def variant(
         parts=found.parts(),
         load_failures=(*found.running.failures, *filter(None, failures)),
         watched=found.watched(),
+        outline=found.outline([_written(entry), method, Bundle.of(found.placed).digest]),
     )
+
+
+def _written(entry: VariantEntry) -> dict[str, object]:
+    return entry.model_dump(exclude=_NOT_SETTINGS | _CHOSEN_LATER, exclude_defaults=True)
 
 
 def _fingerprints(found: Gathering, settings: Settings, method: str) -> tuple[str, str, str]:
@@ -108,7 +113,7 @@ def _fingerprints(found: Gathering, settings: Settings, method: str) -> tuple[st
     History knows a variant by the second. What a variant does not use must not enter it.
     """
     layout, files = found.layout, found.collector.files
-    written = found.entry.model_dump(exclude=_NOT_SETTINGS | _CHOSEN_LATER, exclude_defaults=True)
+    written = _written(found.entry)
     skills = {name: Bundle.of(each).digest for name, each in settings.skills.items()}
     plugins = {name: Bundle.of(each).digest for name, each in settings.plugins.items()}
     core = fingerprint(written, method, skills, *([plugins] if plugins else []))

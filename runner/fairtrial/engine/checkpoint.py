@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from itertools import chain, repeat
 
 from fairtrial.engine.preparation import Prepared
+from fairtrial.history.guides import guide_id
+from fairtrial.history.summary import as_guide
 from fairtrial.records.folder import save_run, save_trial
 from fairtrial.records.history import Ledger
 from fairtrial.records.run import Run
@@ -57,7 +59,7 @@ class Checkpointer:
             unsettled = {caps.charge_id, *(prepared.shards.run.charges if prepared.shards else ())}
             caps.settle({key: usd for key, usd in run.charges.items() if key in unsettled})
             if prepared.will_spend or prepared.shards:
-                self._save_ledger(run.trials)
+                self._save_ledger(run.trials, is_last=True)
             if prepared.options.feeds_trend and belongs_in_trend(run) and not interrupted:
                 history.add(run)
             run.tell(*history.troubles)
@@ -71,8 +73,9 @@ class Checkpointer:
         save_run(self._out, unfinished)
         self._folder_due = began + (time.monotonic() - began) / SAVING_SHARE
 
-    def _save_ledger(self, trials: Iterable[Trial]) -> None:
+    def _save_ledger(self, trials: Iterable[Trial], is_last: bool = False) -> None:
         run, history, key = self._run, self._prepared.history, self._prepared.options.ledger
         if history and key and run.kind == "comparison" and not run.shard:
-            history.save_ledger(key, Ledger(trials=list(trials), bets=run.bets))
+            guide = as_guide(run, guide_id(key, run.base_commit)) if is_last else None
+            history.save_ledger(key, Ledger(trials=list(trials), bets=run.bets), guide)
         self._ledger_due = time.monotonic() + next(self._pauses)

@@ -1,9 +1,10 @@
 """A suite's tasks, rules and change, as a run's records keep them for its reports."""
 
 from fairtrial.config.setup.hunks import hunks
-from fairtrial.config.suite import Suite, Task
+from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.change import Hunk
+from fairtrial.records.parts import skill_stem
 from fairtrial.records.rules import RuleInfo
 from fairtrial.records.run import TaskInfo
 
@@ -29,10 +30,22 @@ def rule_infos(suite: Suite) -> list[RuleInfo]:
     for task in suite.tasks:
         for rule in task.rules:
             info = RuleInfo(
-                name=rule.name, summary=rule.summary, source=list(rule.source), new=rule.new
+                name=rule.name,
+                fingerprint=rule.fingerprint,
+                summary=rule.summary,
+                source=list(rule.source),
+                new=rule.new,
             )
             infos.setdefault(rule.name, info).tasks.append(task.name)
     return list(infos.values())
+
+
+def skill_digests(variant: Variant) -> dict[str, str]:
+    """Return a digest for each name that a trace may give a skill. Namesakes share one."""
+    digests: dict[str, str] = {}
+    for name, skill in sorted(variant.outline.skills.items()):
+        digests[skill_stem(name)] = digests.get(skill_stem(name), "") + skill.digest
+    return digests
 
 
 def changed_lines(suite: Suite) -> list[Hunk]:

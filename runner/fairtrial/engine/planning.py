@@ -8,14 +8,15 @@ from fairtrial.agents.base import Login
 from fairtrial.agents.registry import find
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Suite, Task, Variant
-from fairtrial.engine.describing import task_info
+from fairtrial.engine.describing import skill_digests, task_info
 from fairtrial.errors import ConfigError, CredentialError
 from fairtrial.files import fingerprint
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import first_few
 from fairtrial.judge.rubrics import task_rubric
 from fairtrial.records.base import Arm
-from fairtrial.records.metrics import metric_named
+from fairtrial.records.change import Aim, Hunk
+from fairtrial.records.metrics import RULES, metric_named
 from fairtrial.records.run import TaskInfo, VariantInfo
 from fairtrial.records.verdict import Untested
 from fairtrial.remedies import Notice
@@ -40,6 +41,9 @@ class Plan:
     judge_unready: CredentialError | None = None
     notices: list[str] = field(default_factory=list)
     untested: list[Untested] = field(default_factory=list)
+    aims: list[Aim] = field(default_factory=list)
+    uncovered: list[Hunk] = field(default_factory=list)
+    """Changed lines of the instructions that no rule covers."""
 
     @property
     def is_comparison(self) -> bool:
@@ -110,6 +114,8 @@ class Plan:
             settings=dict(variant.described),
             skills=list(variant.skills),
             parts=dict(variant.parts),
+            outline=variant.outline.fingerprint,
+            skill_digests=skill_digests(variant),
             load_failures=list(variant.load_failures),
             watched=list(variant.watched),
             new=self.is_comparison and variant.name not in self.suite.variants["base"],
@@ -123,7 +129,7 @@ def make_plan(suite: Suite, environ: Mapping[str, str], no_judge: bool = False) 
     SECRETS.add(*suite.secrets)
     plan = Plan(suite, {task.name: task for task in suite.tasks})
     plan.notices += [
-        f"Nothing grades task {task.name}: it has no check and is not judged."
+        f"Nothing grades task {task.name}: it has no check or rule, and is not judged."
         for task in suite.tasks
         if not _is_graded(suite, task)
     ]
@@ -167,7 +173,7 @@ def _require_judge_if_gated(plan: Plan) -> None:
     suite = plan.suite
     named = suite.gate.metrics if "metrics" in suite.gate.model_fields_set else []
     for metric in named:
-        if metric_named(metric).needs == "judge" and not suite.judge:
+        if metric != RULES and metric_named(metric).needs == "judge" and not suite.judge:
             raise ConfigError(
                 f"`gate.metrics` names {metric}, and this run has no judge to give one.",
                 f"Set a `judge`, or take {metric} out of `gate.metrics` on the base branch.",
@@ -177,7 +183,8 @@ def _require_judge_if_gated(plan: Plan) -> None:
 def _unmet_changes(plan: Plan, name: str, arms: dict[str, tuple[Arm, ...]]) -> Iterator[Untested]:
     """Yield a variant whose files under test changed, if no task compares its two arms."""
     base, head = plan.suite.variants.get("base", {}).get(name), plan.suite.variants["head"][name]
-    if base is None or ARMS in arms.values():
+    compared = [plan.tasks[task] for task, each in arms.items() if each == ARMS]
+    if base is None or any(task.skill or not task.new for task in compared):
         return
     before, after = file_hashes(base), file_hashes(head)
     if changed := sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
@@ -198,14 +205,14 @@ def _tasks_for(plan: Plan, name: str) -> list[Task]:
 
 
 def _arms_by_task(plan: Plan, name: str) -> dict[str, tuple[Arm, ...]]:
-    """Return the arms to run on each task. A pull request's own task runs on the head alone."""
+    """Return the arms to run on each task. A new task runs on the base too, if that differs."""
     base, head = plan.suite.variants.get("base", {}).get(name), plan.suite.variants["head"][name]
     arms: dict[str, tuple[Arm, ...]] = {}
     for task in _tasks_for(plan, name):
-        if task.new or base is None:
+        if base and plan.differs(name) and _as_met(base, task) != _as_met(head, task):
+            arms[task.name] = ARMS
+        elif task.new or base is None:
             arms[task.name] = ("head",)
-        elif plan.differs(name) and _as_met(base, task) != _as_met(head, task):
-            arms[task.name] = ("base", "head")
     return arms
 
 
@@ -224,8 +231,9 @@ def _is_judged(suite: Suite, task: Task) -> bool:
 
 def _is_graded(suite: Suite, task: Task) -> bool:
     """Return whether a comparison can use a task. A sweep runs the others too, for their cost."""
-    needs_no_grader = any(metric_named(metric).needs is None for metric in suite.gate.metrics)
-    return _is_rewarded(task) or _is_judged(suite, task) or needs_no_grader
+    if _is_rewarded(task) or _is_judged(suite, task) or task.rules:
+        return True
+    return any(name != RULES and metric_named(name).needs is None for name in suite.gate.metrics)
 
 
 def _log_in(plan: Plan, variant: Variant, environ: Mapping[str, str]) -> None:
@@ -251,7 +259,10 @@ def _cell(plan: Plan, task: Task, name: str, arms: tuple[Arm, ...]) -> Cell:
         else None
     )
     variants = {arm: suite.variants[arm][name].fingerprint for arm in arms}
-    shared = __version__, suite.sandbox, suite.network, judge, task.fingerprint
+    rules = {rule.name: rule.fingerprint for rule in task.rules}
+    shared = [__version__, suite.sandbox, suite.network, judge, task.fingerprint]
+    if rules:
+        shared.append(fingerprint(rules))
     return Cell(
         task=task.name,
         variant=name,
@@ -260,4 +271,7 @@ def _cell(plan: Plan, task: Task, name: str, arms: tuple[Arm, ...]) -> Cell:
         variant_fingerprints=variants,
         rewarded=_is_rewarded(task),
         judged=_is_judged(suite, task),
+        rules=rules,
+        new_rules=[rule.name for rule in task.rules if rule.new],
+        new=task.new,
     )

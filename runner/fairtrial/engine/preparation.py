@@ -13,14 +13,16 @@ from fairtrial import __version__
 from fairtrial.config.load import Request, load
 from fairtrial.config.suite import Suite
 from fairtrial.engine import outfolder
+from fairtrial.engine.aiming import aim, as_the_base_has_them
 from fairtrial.engine.caps import LongerCaps
-from fairtrial.engine.describing import changed_lines, rule_infos
+from fairtrial.engine.describing import changed_lines, rule_infos, stored_hunks
 from fairtrial.engine.estimates import Estimate, assumed_estimates
 from fairtrial.engine.joining import Joined, join
 from fairtrial.engine.planning import Plan, make_plan
 from fairtrial.engine.resuming import notice_moved_images, start_from
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import first_few
+from fairtrial.history.guides import guide_id
 from fairtrial.history.history import History
 from fairtrial.history.ledger import holds_any
 from fairtrial.history.store import FolderStore, Store
@@ -146,11 +148,13 @@ def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
     """Load the config, plan the run and read what is known. Nothing is written."""
     suite = load(_request(options), environ)
     plan = make_plan(suite, environ, options.request.selection.no_judge)
+    history = History(options.history, plan.suite.name) if options.history else None
+    past, guides, ledger = _recall(history if plan.cells else None, options, plan)
+    guides = as_the_base_has_them(plan, sorted([*past, *guides], key=_when))
+    aim(plan, guides)
     run = _new_run(plan, options, environ)
     if options.shard:
         _take_share(plan, run, *options.shard)
-    history = History(options.history, plan.suite.name) if options.history else None
-    past, ledger = _recall(history if plan.cells else None, options, run)
     shards = join(options.merge) if options.merge else None
     resumed = _run_to_resume(options, run)
     known = [*ledger.trials, *(resumed.trials if resumed else ())]
@@ -168,12 +172,13 @@ def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
         gate=run.gate,
         attempts=plan.suite.attempts,
         max_trials=_trials_left(run, earlier, shards),
-        past=past,
+        past=guides if plan.is_comparison else past,
         baseline=run.baseline,
         screen_only=options.shard is not None,
         jobs=options.jobs or MOST_JOBS,
         variants=run.variants,
         untested=plan.untested,
+        aims=plan.aims,
     )
     run.plan = stored_plan(design)
     prepared = Prepared(options, environ, plan, run, design, history, outdated, shards)
@@ -201,7 +206,7 @@ def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
         )
     budget = suite.budget.model_copy()
     if plan.is_comparison and budget.trials is None:
-        budget.trials = default_trials(plan.cells, suite.attempts)
+        budget.trials = default_trials(plan.cells, suite.attempts, plan.aims)
     logins = [*plan.logins.values(), plan.ready_judge and plan.ready_judge.login]
     sources = {login.source for login in logins if login}
     secret_names = [n for n, v in environ.items() if v and (n in sources or v in suite.secrets)]
@@ -229,6 +234,7 @@ def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
         variants=list(plan.variant_infos()),
         rules=rule_infos(suite),
         hunks=changed_lines(suite),
+        uncovered=stored_hunks(plan.uncovered),
         ignored_edits=list(suite.ignored_edits),
         notices=[*options.notices, *suite.notices, *plan.notices],
     )
@@ -247,12 +253,23 @@ def _take_share(plan: Plan, run: Run, index: int, count: int) -> None:
         run.budget.usd *= share
 
 
-def _recall(history: History | None, options: Options, run: Run) -> tuple[list[PastRun], Ledger]:
+def _recall(
+    history: History | None, options: Options, plan: Plan
+) -> tuple[list[PastRun], list[PastRun], Ledger]:
+    """Return the trend, the results of other comparisons, and this one's ledger."""
     if history is None:
-        return [], Ledger()
-    key = options.ledger if run.kind == "comparison" else None
+        return [], [], Ledger()
     past = history.recent(max(GUIDING_RUNS, options.compare_n + 1))
-    return past, history.ledger(key) if key else Ledger()
+    if not plan.is_comparison:
+        return past, [], Ledger()
+    key = options.ledger
+    own = key and guide_id(key, plan.suite.base_commit)
+    guides = [each for each in history.guides() if each.id != own]
+    return past, guides, history.ledger(key) if key else Ledger()
+
+
+def _when(run: PastRun) -> float:
+    return run.time.timestamp()
 
 
 def _run_to_resume(options: Options, run: Run) -> Run | None:

@@ -1,4 +1,4 @@
-"""One suite's earlier runs and its pull requests' ledgers.
+"""One suite's earlier runs, its guides and its pull requests' ledgers.
 
 History only ever helps a run, so trouble with it is a notice and never an error.
 """
@@ -6,12 +6,13 @@ History only ever helps a run, so trouble with it is a notice and never an error
 from collections.abc import Mapping
 
 from fairtrial.errors import ConfigError, ServiceError
+from fairtrial.history.guides import with_guide
 from fairtrial.history.journal import Journal
 from fairtrial.history.ledger import encoded, merged
 from fairtrial.history.store import Read, Store
 from fairtrial.history.summary import summarise
 from fairtrial.records.folder import parse_record
-from fairtrial.records.history import Ledger, PastRun
+from fairtrial.records.history import Guides, Ledger, PastRun
 from fairtrial.records.run import Run
 from fairtrial.records.trial import safe_name
 from fairtrial.remedies import Notice, Remedy
@@ -27,6 +28,7 @@ class History:
         self.store = store
         self.folder = safe_name(suite)
         self.ledger_folder = f"{self.folder}/ledgers"
+        self._guides_path = f"{self.folder}/guides.json"
         self._keeps_ledgers = True
 
     @property
@@ -54,6 +56,14 @@ class History:
         except ServiceError as error:
             self._notice(f"This run was not added to the history. {error.cause}", error.remedy)
 
+    def guides(self) -> list[PastRun]:
+        """Return the results of the latest comparisons, oldest first."""
+        try:
+            return (self._read_guides(self.store.read) or Guides()).runs
+        except ServiceError as error:
+            self._notice(f"Earlier runs are left out. {error.cause}", error.remedy)
+            return []
+
     def ledger(self, key: str) -> Ledger:
         """Return a pull request's trials and bets, whatever the content, marked as reused."""
         try:
@@ -65,16 +75,22 @@ class History:
             trial.reused = True
         return ledger
 
-    def save_ledger(self, key: str, ledger: Ledger) -> None:
-        """Add to what is stored, so `ledger` need hold only the present content."""
+    def save_ledger(self, key: str, ledger: Ledger, guide: PastRun | None = None) -> None:
+        """Add to what is stored, so `ledger` need hold only the present content.
+
+        A `guide` for later comparisons is saved in the same write.
+        """
 
         def change(read: Read) -> Mapping[str, bytes]:
-            stored = self._read_ledger(read, key)
-            if stored is None:
-                return {}
-            before = encoded(stored)
-            after = encoded(merged(stored, ledger))
-            return {} if after == before else {self.ledger_path(key): after}
+            files = {}
+            if stored := self._read_ledger(read, key):
+                before = encoded(stored)
+                if (after := encoded(merged(stored, ledger))) != before:
+                    files[self.ledger_path(key)] = after
+            if guide and guide.results and (guides := self._read_guides(read)):
+                if guide not in guides.runs:
+                    files[self._guides_path] = encoded(with_guide(guides, guide))
+            return files
 
         try:
             if self._keeps_ledgers:
@@ -98,6 +114,15 @@ class History:
         except ConfigError as error:
             self._skipped(error)
             self._stand_alone(STANDS_ALONE)
+            return None
+
+    def _read_guides(self, read: Read) -> Guides | None:
+        """Return the stored guides, or None if their file must be left alone."""
+        data = read(self._guides_path)
+        try:
+            return Guides() if data is None else parse_record(Guides, data, self._guides_path)
+        except ConfigError as error:
+            self._skipped(error)
             return None
 
     def _stand_alone(self, sentence: str, fix: str | Remedy = "") -> None:

@@ -6,6 +6,7 @@ from itertools import count
 from fairtrial.records.base import Arm, Record
 from fairtrial.records.failure import Failure
 from fairtrial.records.history import Ledger
+from fairtrial.records.parts import skill_stem
 from fairtrial.records.trial import Skills, Trial
 from fairtrial.records.verdict import Bet
 from fairtrial.verdict.design import ARMS
@@ -26,10 +27,11 @@ KEPT = {
 def stripped(trial: Trial) -> Trial:
     """Return a trial without any words of an agent, a check or a judge."""
     installed, loaded = trial.skills.installed, trial.skills.loaded
+    spellings = {*installed, *map(skill_stem, installed)}
     skills = Skills(
         installed=installed,
         loaded=None if loaded is None else [name for name in loaded if name in installed],
-        used=[name for name in trial.skills.used if name in installed],
+        used=[name for name in trial.skills.used if name in spellings],
     )
     judgements = [
         each.model_copy(

@@ -71,6 +71,10 @@ class VariantInfo(Record):
     skills: list[str] = Field(default_factory=list)
     parts: dict[str, str] = Field(default_factory=dict)
     """A digest of each hook, MCP server, plugin and skill, by its `part_key`."""
+    outline: str = ""
+    """A fingerprint of the variant without its skills' bodies."""
+    skill_digests: dict[str, str] = Field(default_factory=dict)
+    """Of each skill's files, by its name without its plugin's."""
     load_failures: list[LoadFailure] = Field(default_factory=list)
     """Those that its files alone show. A trial records those that only the CLI can tell."""
     watched: list[str] = Field(default_factory=list)

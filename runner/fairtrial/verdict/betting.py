@@ -20,7 +20,8 @@ from fairtrial.verdict.belief import Chances
 MOST_AT_STAKE = 0.95
 OUTRIGHT_CAUTION = 0.5
 """That stake is lost on a tie, which is common when a task got worse without breaking."""
-OUTRIGHT_SHARES = (0.35, 0.7)
+OUTRIGHT_SHARES = (0.4, 0.8)
+"""The splits between the two stakes that are tried, when the level is known."""
 
 
 class Stakes(NamedTuple):

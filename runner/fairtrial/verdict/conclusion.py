@@ -1,18 +1,15 @@
 """From the evidence to a verdict. Nothing else decides one."""
 
-from fairtrial.records.metrics import metric_named
 from collections.abc import Iterable
 from math import ceil
 
-from fairtrial.guards.text import counted
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.verdict import Conclusion, Direction, Finding, Untested, Verdict
 from fairtrial.verdict import coverage, findings, reach
 from fairtrial.verdict.betting import best_stakes
 from fairtrial.verdict.design import ARMS
 from fairtrial.verdict.evidence import DIRECTIONS, Evidence
-from fairtrial.verdict.metrics import mean
 from fairtrial.verdict.suspicion import Question
-from fairtrial.verdict.tally import Tally
 from fairtrial.verdict.wealth import Wealth
 
 NAMING_CHANCE = 0.75

@@ -4,7 +4,6 @@ The verdict and the next run's scheduler both ask here, so a rerun repeats exact
 kept the last run from a verdict.
 """
 
-from fairtrial.verdict.unmet import unmet_aims
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from fairtrial.records.verdict import Gap, Metric, Untested
 from fairtrial.verdict.design import ARMS, Design
 from fairtrial.verdict.evidence import Evidence
 from fairtrial.verdict.tally import Tally
+from fairtrial.verdict.unmet import unmet_aims
 
 MOST_ERRORS = 1 / 5
 

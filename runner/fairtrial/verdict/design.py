@@ -1,11 +1,11 @@
 """What a run is asked to find out, and what it may spend."""
 
-from fairtrial.records.change import Aim
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from fairtrial.records.base import Arm
+from fairtrial.records.change import Aim
 from fairtrial.records.history import PastRun
 from fairtrial.records.metrics import RULE, RULES, metric_named
 from fairtrial.records.run import VariantInfo

@@ -57,9 +57,9 @@ class Evidence:
             self.wealths[bet.direction].place(bet, question, self._contents)
 
     def reconsider(self, tallies: Iterable[Tally]) -> None:
-        tallies = list(tallies)
-        for suspicion in self.suspicions.values():
-            suspicion.update(tallies)
+        if tallies := list(tallies):
+            for suspicion in self.suspicions.values():
+                suspicion.update(*tallies)
         for wealth in self.wealths.values():
             wealth.settle()
 

@@ -1,9 +1,9 @@
 """Which suspect gets the next trials, and when it is better to leave a worker idle."""
 
-from fairtrial.records.metrics import metric_named
 from itertools import islice
 from math import log
 
+from fairtrial.records.metrics import metric_named
 from fairtrial.records.verdict import Direction
 from fairtrial.verdict.betting import stakes_of
 from fairtrial.verdict.evidence import DIRECTIONS, Evidence
@@ -17,6 +17,8 @@ MOST_HEADS_ALONE = 4
 """A suspect that this many have not cleared needs pairs, which alone are evidence."""
 RIVAL = 0.3
 """The share of the best suspect's promise that another needs to get a turn."""
+RIVAL_IN_ONE_RULE = 0.6
+"""The same between one rule's tasks, which an alert need not name one by one."""
 MOST_RIVALS = 8
 PARALLEL_RATIO = 100
 """From this one, a task will probably need several pairs, so they may run side by side."""
@@ -73,8 +75,13 @@ def _rivals(suspicion: Suspicion) -> list[Question]:
     """Return the most promising suspect, and those that come close."""
     workable = (each for each in suspicion.ranked if not each.tally.keeps_failing(each.metric))
     first = list(islice(workable, MOST_RIVALS))
-    promises = suspicion.leads
-    return [each for each in first if promises[each] >= RIVAL * promises[first[0]]]
+
+    def comes_close(question: Question) -> bool:
+        is_same_rule = question.metric == first[0].metric and metric_named(question.metric).rule
+        share = RIVAL_IN_ONE_RULE if is_same_rule else RIVAL
+        return suspicion.leads[question] >= share * suspicion.leads[first[0]]
+
+    return list(filter(comes_close, first))
 
 
 def _pick(rivals: list[Question]) -> Question | None:
@@ -87,9 +94,5 @@ def _pick(rivals: list[Question]) -> Question | None:
 def _may_be_enough(evidence: Evidence, direction: Direction) -> bool:
     """Return whether the open bets on suspects would confirm the change by winning."""
     wealth, suspects = evidence.wealths[direction], evidence.suspicions[direction].leads
-    hoped = [
-        log(stakes_of(bet).payoff(1))
-        for bet, question in wealth.open
-        if question in suspects
-    ]
+    hoped = [log(stakes_of(bet).payoff(1)) for bet, question in wealth.open if question in suspects]
     return bool(hoped) and sum(hoped) >= wealth.lacking

@@ -22,7 +22,6 @@ BROAD_WEIGHT = 0.25
 LARGEST_RATIO = 1e12
 AIM: dict[Direction, float] = {"drop": 50, "gain": 6}
 """How much likelier a task is to have changed when the diff points at it alone."""
-SPLIT = 1
 SHARED = 0.5
 """How often a change to a rule shows on its other tasks too, and on what share of them."""
 
@@ -90,9 +89,9 @@ class Suspicion:
         least = SUSPECT_RATIO[self.direction]
         return [each for each in self.leads if each.ratio >= least and self.is_large(each)]
 
-    def update(self, tallies: Iterable[Tally]) -> None:
+    def update(self, tally: Tally, *more: Tally) -> None:
         """Weigh these cells again, and all that their results bear on."""
-        keys = ((tally, metric) for tally in tallies for metric in tally.compared)
+        keys = ((each, metric) for each in (tally, *more) for metric in each.compared)
         touched = dict.fromkeys(self.questions[key] for key in keys if key in self.questions)
         for question in touched:
             self._reconsider(question)
@@ -119,7 +118,11 @@ class Suspicion:
         return min(here / anywhere, 1) if anywhere else 0
 
     def _share_the_aim(self, touched: Sequence[Question]) -> list[Question]:
-        """Split the aim's weight among the tasks where it can show, and return who got some."""
+        """Split the aim's weight among the tasks where it can show, and return who got some.
+
+        Tasks with signals of their own split it twice over, so that clearing several takes about
+        as many trials as clearing one.
+        """
         aimed = {each for each in touched if self._is_target(each)}
         lapsed = self._aimed.intersection(touched) - aimed
         if aimed <= self._aimed and not lapsed:
@@ -131,7 +134,7 @@ class Suspicion:
         rules = {each.metric for each in self._aimed if metric_named(each.metric).rule}
         signals = min(len(rules), tasks) or tasks
         for question in self._aimed:
-            question.weight = max(AIM[self.direction] / tasks / signals**SPLIT, 1)
+            question.weight = max(AIM[self.direction] / (tasks * signals), 1)
         return [each for each in self.questions.values() if each in self._aimed]
 
     def _is_target(self, question: Question) -> bool:

@@ -1,11 +1,11 @@
 """One cell's trials: ended, under way and still owed, with what history says of its base."""
 
-from fairtrial.records.parts import skill_stem
 from collections.abc import Sequence
 
 from fairtrial.records.base import Arm
 from fairtrial.records.history import PastResult
 from fairtrial.records.metrics import metric_named
+from fairtrial.records.parts import skill_stem
 from fairtrial.records.table import Series, judge_key
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Bet, Metric

@@ -8,10 +8,12 @@ from fairtrial.agents.base import Agent
 from fairtrial.agents.claude_pointers import MANIFEST as PLUGIN_MANIFEST
 from fairtrial.agents.pointers import Origin
 from fairtrial.config.inline import WORKDIR
+from fairtrial.config.outline import Outline
 from fairtrial.config.overlay import landings
 from fairtrial.config.patterns import Pattern, relative
 from fairtrial.config.schema import VariantEntry
 from fairtrial.config.setup import parts, places
+from fairtrial.config.setup.outlining import outline
 from fairtrial.config.setup.published import (
     Library,
     Package,
@@ -108,10 +110,19 @@ class Gathering:
 
     def parts(self) -> dict[str, str]:
         """Return the digest of each hook, MCP server, plugin and skill."""
-        in_workspace = skills_among(self.layout.all_matched + tuple(sorted(self.layout.run)))
-        packages = [*in_workspace, *self.skills, *self.plugins, *self.plugins_skills()]
+        packages = [*self._all_skills(), *self.plugins]
         layout, found = self.layout, self.running.found
         return parts.part_digests(self.collector, found, packages, self._edges, layout.inert)
+
+    def outline(self, settings: object) -> Outline:
+        """Return the variant's skills apart from the rest, of which `settings` is a part."""
+        skills = {each.name: each for each in self._all_skills()}
+        # An enabled plugin's skill is also found by its folder, without the plugin's name.
+        named = {each.folder for each in self.plugins_skills()}
+        distinct = [
+            each for each in skills.values() if ":" in each.name or each.folder not in named
+        ]
+        return outline(self.collector.files, distinct, self.layout, self._edges, settings)
 
     def watched(self) -> tuple[str, ...]:
         """Return the patterns and paths in which a change is compared."""
@@ -132,6 +143,10 @@ class Gathering:
         listed |= {path for each in layout.also if each.named for path in each.matched}
         more = self.collector.files.keys() - listed
         return parts.watched([*entries, *filter(None, [entry.method_file])], more)
+
+    def _all_skills(self) -> list[Package]:
+        in_workspace = skills_among(self.layout.all_matched + tuple(sorted(self.layout.run)))
+        return [*in_workspace, *self.skills, *self.plugins_skills()]
 
     def _match_files(self) -> None:
         entry, folder = self.entry, self.collector.source.folder

@@ -20,7 +20,7 @@ def hunks(base: Files, head: Files) -> list[Hunk]:
 def _of_text(path: str, before: File | None, after: File | None) -> Iterator[Hunk]:
     if any(file and b"\0" in file.data for file in (before, after)):
         return
-    old, new = _lines(before), _lines(after)
+    old, new = lines_of(before), lines_of(after)
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
             yield Hunk(
@@ -32,7 +32,8 @@ def _of_text(path: str, before: File | None, after: File | None) -> Iterator[Hun
             )
 
 
-def _lines(file: File | None) -> list[str]:
+def lines_of(file: File | None) -> list[str]:
+    """Return a file's lines, as hunks number them."""
     if file is None or not file.data:
         return []
     return file.text.replace("\r\n", "\n").removesuffix("\n").split("\n")

@@ -36,7 +36,7 @@ def part_digests(
     ids = {path: file.mode + file.blob_id for path, file in collector.files.items()}
     digests = {}
     for key, paths in own.items():
-        contents = sorted({ids[path] for path in _reached(paths, edges) if path not in inert})
+        contents = sorted({ids[path] for path in reached(paths, edges) if path not in inert})
         digests[key] = fingerprint(sorted(definitions.get(key, ())), contents)
     return digests
 
@@ -78,7 +78,8 @@ def watched(entries: Iterable[str], pointed_at: Collection[str]) -> tuple[str, .
     return tuple(dict.fromkeys([*entries, *shown]))
 
 
-def _reached(paths: Iterable[str], edges: Edges) -> set[str]:
+def reached(paths: Iterable[str], edges: Edges) -> set[str]:
+    """Return these files, and all that they lead to."""
     found = set(paths)
     waiting = list(found)
     while waiting:

@@ -1,0 +1,134 @@
+"""The skills that a pull request changed, and the tasks that can meet them."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from fairtrial.config.setup.places import is_within
+from fairtrial.config.suite import Task, Variant
+from fairtrial.records.change import Aim
+from fairtrial.records.history import PastResult
+from fairtrial.records.parts import skill_stem
+from fairtrial.verdict.skill_use import does_without, has_used
+
+Results = Mapping[str, Sequence[PastResult]]
+"""A variant's earlier results, by task."""
+Kind = Literal["added", "removed", "header", "body"]
+
+MOST_RIVAL_PROMPTS = 6
+"""Of other skills' trigger prompts, those tried against a new description."""
+_WHY: dict[Kind, str] = {
+    "added": "The skill is new.",
+    "removed": "The skill is removed.",
+    "header": "The skill's description or other front matter changed.",
+    "body": "The skill's body changed.",
+}
+
+
+@dataclass
+class ChangedSkills:
+    base: Variant
+    head: Variant
+    tasks: Sequence[Task]
+    results: Results
+
+    def aims(self) -> Iterator[Aim]:
+        """Yield an aim for each changed skill, and one for a changed file that skills share."""
+        for what, names in self._by_place().items():
+            kind = self._kinds[names[0]]
+            tasks = [task for task in self.tasks if any(self._meets(task, n) for n in names)]
+            # Nothing can use a removed skill, and with history the base may not run.
+            is_shown = kind == "removed" and any(self._has_used(task, names) for task in tasks)
+            yield Aim(
+                variant=self.head.name,
+                what=what,
+                why=_WHY[kind],
+                rules=sorted({rule for name in names for rule in self._rules_on(name)}),
+                tasks=[task.name for task in tasks if not task.is_trigger],
+                skills=[] if is_shown else names,
+            )
+
+    def unaffected_tasks(self, aimed_rules: Collection[str]) -> set[str]:
+        """Return the tasks that need not run, if nothing but skills changed."""
+        before, after = self.base.outline, self.head.outline
+        if not (self._kinds and after.frame and before.frame == after.frame):
+            return set()
+        rivals = self._rival_prompts()
+        return {
+            task.name
+            for task in self.tasks
+            if not (task.new or task.name in rivals or self._may_meet(task))
+            if not any(rule.name in aimed_rules for rule in task.rules if rule.skills)
+        }
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        """How each changed skill changed."""
+        before, after = self.base.outline.skills, self.head.outline.skills
+        kinds: dict[str, Kind] = {}
+        for name in sorted({*before, *after}):
+            if name not in before or name not in after:
+                kinds[name] = "added" if name in after else "removed"
+            elif before[name].header != after[name].header:
+                kinds[name] = "header"
+            elif before[name].digest != after[name].digest:
+                kinds[name] = "body"
+        return kinds
+
+    def _by_place(self) -> dict[str, list[str]]:
+        """Group the changed skills by their folder, or else by the file outside it that changed."""
+        places: dict[str, list[str]] = {}
+        for name, kind in self._kinds.items():
+            arms = [s for v in (self.base, self.head) if (s := v.outline.skills.get(name))]
+            paths = sorted({path for skill in arms for path in skill.paths})
+            changed = [p for p in paths if self.base.files.get(p) != self.head.files.get(p)]
+            folder = arms[-1].folder
+            is_own = not folder or any(is_within(path, {folder}) for path in changed)
+            place = changed[0] if changed and kind == "body" and not is_own else folder or name
+            places.setdefault(place, []).append(name)
+        return places
+
+    def _rules_on(self, name: str) -> Iterator[str]:
+        """Yield the rules that name a skill. A body cannot change whether it is chosen."""
+        for task in self.tasks:
+            if not (task.is_trigger and self._kinds[name] == "body"):
+                named = (r for r in task.rules if skill_stem(name) in map(skill_stem, r.skills))
+                yield from (rule.name for rule in named)
+
+    def _meets(self, task: Task, name: str) -> bool:
+        """Return whether a task is the skill's own, or has used it."""
+        if task.is_trigger and self._kinds[name] == "body":
+            return False
+        return skill_stem(task.skill or "") == skill_stem(name) or self._has_used(task, [name])
+
+    def _has_used(self, task: Task, names: Collection[str]) -> bool:
+        return has_used(self.results.get(task.name, ()), names)
+
+    def _may_meet(self, task: Task) -> bool:
+        """Return whether a task may be affected. Another skill's eval must show that it is."""
+        if any(self._meets(task, name) for name in self._kinds):
+            return True
+        if task.skill:
+            return False
+        outline = self.head.outline.fingerprint
+        if outline != self.base.outline.fingerprint:
+            return True
+        return not does_without(self.results.get(task.name, ()), self._kinds, outline)
+
+    def _rival_prompts(self) -> set[str]:
+        """Return the other skills' trigger prompts that a new description is likeliest to take."""
+        offered = [name for name, kind in self._kinds.items() if kind in ("added", "header")]
+        rivals: set[str] = set()
+        for name in offered:
+            words = _words(self.head.outline.skills[name].header)
+            others = [t for t in self.tasks if t.is_trigger and not self._meets(t, name)]
+            overlap = {t.name: len(words & _words(t.steps[0].prompt)) for t in others}
+            rivals.update(sorted(overlap, key=overlap.__getitem__)[-MOST_RIVAL_PROMPTS:])
+        return rivals
+
+
+def _words(text: str) -> set[str]:
+    """Return the stems of a text's longer words, roughly."""
+    return {word[:5] for word in re.findall(r"\w{3,}", text.lower())}
