@@ -6,10 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import matplotlib
 
+from fairtrial.records.change import Aim, Hunk, RuledOut
 from fairtrial.records.failure import Failure
 from fairtrial.records.folder import save_run
 from fairtrial.records.history import PastResult, PastRun
 from fairtrial.records.judgement import DimensionScore, Judgement
+from fairtrial.records.plan import RunPlan
+from fairtrial.records.rules import RuleInfo
 from fairtrial.records.run import Run, TaskInfo, VariantInfo
 from fairtrial.records.trial import Skills, Trial, trial_dir
 from fairtrial.records.usage import Usage
@@ -98,6 +101,40 @@ def regression(**fields):
     return comparison(made, "regressed", **{"alerts": [finding()], "variants": arms()} | fields)
 
 
+def deleted_rule(rules=2, **fields):
+    """A pull request deletes the line that the rule `uv-not-pip` tests."""
+    others = {f"rule-{index}": True for index in range(rules - 1)}
+    made = []
+    for task, answers in (("add-dependency", [False] * 3), ("upgrade", [False, True, None])):
+        made += trials(task, [1] * 3, arm="base", rules={"uv-not-pip": True, **others})
+        for trial, answer in zip(trials(task, [1] * 3), answers, strict=True):
+            trial.rules = {"uv-not-pip": answer, **others}
+            if answer is False:
+                trial.rule_evidence = {"uv-not-pip": "pip install arrow"}
+            made.append(trial)
+    why = "CLAUDE.md:41 holds the words that it tests."
+    usual = {
+        "verdict": "regressed",
+        "alerts": [finding("add-dependency", metric="rule", rule="uv-not-pip", head=0.2, head_n=5)],
+        "variants": arms(),
+        "tasks": [
+            TaskInfo(name="add-dependency", prompt="Add a library that parses dates."),
+            TaskInfo(name="upgrade", prompt="Upgrade requests."),
+        ],
+        "rules": [
+            RuleInfo(name="uv-not-pip", summary="never runs `pip install`", source=["Use uv"])
+        ],
+        "hunks": [
+            Hunk(file="CLAUDE.md", line=3, removed=["Be brief."], added=["Be very brief."]),
+            Hunk(file="CLAUDE.md", line=41, removed=["Use uv, never pip."]),
+        ],
+        "plan": RunPlan(
+            aims=[Aim(variant="claude", what="CLAUDE.md:41", why=why, rules=["uv-not-pip"])]
+        ),
+    }
+    return comparison(made, **usual | fields)
+
+
 def shoot_out(tasks, variants, attempts=3):
     """A judged sweep over three providers, in which dearer variants tend to be better."""
     chance = random.Random(1)
@@ -147,6 +184,8 @@ def saying(text, paired=True):
         "provider": text,
         "check_tail": text,
         "flags": [text],
+        "rules": {text: False},
+        "rule_evidence": {text: text},
         "failure_modes": [text],
         "usage": usage(0.1).model_copy(update={"priced_by": text}),
         "skills": Skills(installed=[text, f"unused{text}"], used=[text]),
@@ -158,7 +197,10 @@ def saying(text, paired=True):
         *trials("broken", [None], variant, status="error", error=Failure.of("crash", text, text)),
     ]
     result = {"task": task, "variant": variant, "model": text, "rewards": [1]}
-    found = [finding(task, variant, evidence=text)]
+    found = [finding(task, variant, evidence=text, base_n=0)]
+    found.append(finding(task, variant, "rule", rule=text))
+    hunks = [Hunk(file=text, removed=[text], added=[text])]
+    bound = {"head": 1, "head_n": 4, "floor": 0.5, "drop": 0.5}
     return sweep(
         made,
         kind="comparison" if paired else "sweep",
@@ -169,6 +211,12 @@ def saying(text, paired=True):
         **dict.fromkeys(["notices", "ignored_edits"], (text,)),
         **dict.fromkeys(["suite", "tag", "stopped", "could_have_missed"], text),
         reference=variant,
+        tasks=[TaskInfo(name=task, prompt=text, new=True)],
+        rules=[RuleInfo(name=text, summary=f"s{text}", source=[text], new=True)],
+        hunks=hunks,
+        uncovered=hunks,
+        plan=RunPlan(aims=[Aim(variant=variant, what=text, why=text, rules=[text], tasks=[task])]),
+        ruled_out=[RuledOut(variant=variant, metric="rule", rule=text, **bound)],
     )
 
 

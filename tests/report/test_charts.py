@@ -207,7 +207,7 @@ def test_the_released_panel_still_draws_where_it_says():
 def test_names_are_drawn_as_they_are(repo):
     result = report(repo, runs.saying(r"$\frac{$ 日本語 ../../x", paired=False))
 
-    assert sorted(name[:5] for name in files(result)) == ["quali", "radar", "trend"]
+    assert sorted(name[:5] for name in files(result)) == ["quali", "radar", "rules", "trend"]
     assert result.stderr == ""
 
 

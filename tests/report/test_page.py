@@ -73,6 +73,41 @@ def test_an_alert_shows_a_passing_and_a_failing_trial_side_by_side(repo, visit):
     assert widths and all(widths)
 
 
+def test_every_trial_opens_to_its_prompt_rules_transcript_and_diff(repo, visit):
+    made = runs.trials("fix-login", [1, 1], seconds=5)
+    made[0].rules = {"tidy": True, "uv": False, "changelog": None, "asks": None}
+    made[0].unknown_rules, made[0].rule_evidence = {"asks": "judge"}, {"uv": "pip install x"}
+    made[0].seconds = 9
+    files = folder("head", "ls", "return 303") | {f"{made[0].dir}/prompt.md": "Fix the login."}
+    page = visit(runs.report(repo, runs.sweep(made), files=files))
+    page.locator("#trials").get_by_role("button", name="Time").click()
+    trial = page.locator("#trials > tbody").last
+    assert "rules broken: 1" in trial.inner_text() and "Fix the login." not in trial.inner_text()
+
+    trial.locator("summary").click()
+
+    for expected in ("Fix the login.", "Done on head.", "+return 303", "the check on head"):
+        assert expected in trial.inner_text()
+    assert [row.split("\t")[:2] for row in trial.locator("details tr").all_inner_texts()][1:] == [
+        ["uv", "broken"],
+        ["asks", "unknown"],
+        ["tidy", "kept"],
+        ["changelog", "did not come up"],
+    ]
+    assert "pip install x" in trial.inner_text()
+
+
+def test_a_page_of_many_long_trials_is_bounded_and_opens_the_failed_ones(repo):
+    made = runs.trials("a", [1] * 519 + [0], rules={f"rule-{n}": True for n in range(100)})
+    files = {f"{trial.dir}/answer.md": f"answer {trial.attempt} " + "x" * 20_000 for trial in made}
+
+    page = (runs.report(repo, runs.sweep(made), files=files).out / "report.html").read_text()
+
+    assert len(page) < 5_000_000
+    assert page.count('<tr class="inside">') == 500
+    assert "answer 520 " in page and "40 more are in result.json" in page
+
+
 def test_trials_sort_by_value_with_unknowns_last(repo, visit):
     made = runs.trials("a", [1] * 4)
     for trial, seconds in zip(made, [100, None, 9, 20], strict=True):
@@ -89,7 +124,7 @@ def test_trials_sort_by_value_with_unknowns_last(repo, visit):
 
 def test_markup_from_a_trial_stays_text_and_the_policy_would_stop_it_anyway(repo, visit):
     run = runs.saying(MARKUP)
-    names = ("answer.md", "changes.patch", "check.txt")
+    names = ("answer.md", "changes.patch", "check.txt", "prompt.md")
     files = {f"{trial.dir}/{name}": MARKUP for trial in run.trials for name in names}
 
     page = visit(runs.report(repo, run, files=files))

@@ -90,7 +90,7 @@ def test_a_broken_template_gives_the_usual_comment_and_says_why(template, why):
     text = render(runs.regression(), template=template)
 
     assert text.startswith("### 🔴 Regressed")
-    assert "6/6 on base, 0/6 here" in text
+    assert "passed 6 of 6 trials before this change" in text
     assert why in read(text).text.partition("The comment template was not used: ")[2]
 
 

@@ -110,8 +110,8 @@ def _lost_skills(cell: Cell) -> Iterator[Symptom]:
                 category="skills",
                 finding=f"The skill {name} is {'used less' if after else 'no longer used'}",
                 wanted=f"uses the skill {name}",
-                fix="Check that its SKILL.md starts with front matter, that its description says "
-                "when to use it, and that the instructions still point to it.",
+                fix=f"Check that the skill {name} starts with front matter, that its description "
+                "says when to use it, and that the instructions still point to it.",
                 evidence=how_used(cell, name),
                 check=f'{name!r} in trial["skills"]["used"]',
             )

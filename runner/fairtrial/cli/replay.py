@@ -43,10 +43,7 @@ def command(out: Path, name: str, shell: bool, config: Path | None, directory: P
     suite = load(replace(request_for(run, directory, config, out), need_secrets=False), os.environ)
     SECRETS.add(*suite.secrets)
     if not (origin := origin_of(suite, out, trial)):
-        raise ConfigError(
-            f"The task or the variant of {trial.dir} is not here as it was then.",
-            f"Run this in the repository that was measured, at commit {run.head_commit}.",
-        )
+        raise _changed_since(run, trial)
     with open_resources(suite, os.environ) as resources:
         attempt = Try(resources, *origin)
         attempt.replay(patch.read_bytes(), shell=shell)
@@ -62,6 +59,18 @@ def command(out: Path, name: str, shell: bool, config: Path | None, directory: P
         raise ServiceError(result.failure.detail, result.failure.remedy)
     reward, _ = reward_of(origin[0], result, read_trace(out / trial.dir) or Trace())
     say(f"Reward: {_shown(reward)} now, {_shown(trial.reward)} in the saved trial.")
+
+
+def _changed_since(run: Run, trial: Trial) -> ConfigError:
+    problem = f"The task or the variant of {trial.dir} is not here as it was then."
+    if run.dirty:
+        return ConfigError(
+            f"{problem} That run measured uncommitted edits, which no commit holds.",
+            "Make the same edits in the working tree again. To replay later, commit before a run.",
+        )
+    return ConfigError(
+        problem, f"Run this in the repository that was measured, at commit {run.head_commit}."
+    )
 
 
 def _find(run: Run, name: str) -> Trial:

@@ -7,6 +7,7 @@ import click
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import for_log
 from fairtrial.records.folder import load_run, read_text
+from fairtrial.records.reference import references
 from fairtrial.report.charts.content import Tokens
 from fairtrial.report.terminal import summary
 from fairtrial.report.write import TEMPLATE, ChartOptions, rewrite_reports
@@ -34,7 +35,7 @@ def command(
     """Write report.md, report.html and the charts of the run in DIR again. No agent runs."""
     run = load_run(folder)
     variants = sorted({trial.variant for trial in run.trials})
-    if reference and reference not in variants:
+    if reference and not references(variants, reference):
         raise ConfigError(
             f"This run has no trial of a variant {reference!r}.",
             f"Give --reference one of: {', '.join(variants)}.",

@@ -39,7 +39,7 @@ from fairtrial.report.write import draw
 def command(
     folder: Path, suite: str | None, by: str, prefix: str | None, compare_n: int, out: Path | None
 ) -> None:
-    """Show rewards, judge scores and dimensions over the last runs."""
+    """Show rewards, rules, judge scores and dimensions over the last runs."""
     trend = Trend.of(_runs(folder, suite or _only_suite(folder), prefix, compare_n))
     if by == "model":
         trend.lines.sort(key=lambda line: (line.model, line.variant))
@@ -71,8 +71,13 @@ def _runs(folder: Path, suite: str, prefix: str | None, count: int) -> list[Past
     runs = history.recent(None if prefix else count)
     for notice in history.notices:
         click.echo(for_log(notice), err=True)
+    others = [name for name in _suites(folder) if name != suite]
+    if not (runs or others) and any(folder.glob("*/ledgers/*")):
+        raise ConfigError(
+            f"{folder} holds only comparisons, and the trend is made of runs with no base.",
+            f"On the default branch, run `fairtrial run --history {folder}` without `--base`.",
+        )
     if not runs:
-        others = [name for name in _suites(folder) if name != suite]
         raise ConfigError(
             f"{folder} holds no run of the suite {suite!r}.",
             f"Give --suite one of: {', '.join(others)}."

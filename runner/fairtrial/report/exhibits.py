@@ -21,10 +21,11 @@ class Exhibit:
     check: str
     patch: str
     transcript: str
+    prompt: str = ""
 
 
 def exhibit(out: Path, trial: Trial, limit: int) -> Exhibit:
-    """`limit` is in characters, for each text."""
+    """Read a trial's texts, each cut to `limit` characters."""
     place = inside(out, trial.dir) if trial.dir and not trial.reused else None
     if place is None:
         return Exhibit(trial, _cut(trial.check_tail, limit), "", "")
@@ -35,6 +36,7 @@ def exhibit(out: Path, trial: Trial, limit: int) -> Exhibit:
         _cut(folder.read_text(place / folder.CHECK) or trial.check_tail, limit),
         _cut(folder.read_text(place / folder.PATCH), limit),
         _cut(transcript or folder.read_text(place / folder.ANSWER), limit),
+        _cut(folder.read_text(place / folder.PROMPT), limit),
     )
 
 

@@ -11,17 +11,22 @@ from urllib.parse import quote
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from fairtrial.guards.text import printable
+from fairtrial.guards.text import one_line, printable
 from fairtrial.records.trial import Trial
 from fairtrial.report import hypertext, units
-from fairtrial.report.document import Block, Picture, Section, Text, plain
+from fairtrial.report.document import Block, Code, Picture, Section, Table, Text, plain
 from fairtrial.report.exhibits import Exhibit, exhibit
 from fairtrial.report.results import Results
+from fairtrial.report.rules import answer_of
 from fairtrial.report.sections.findings import statement
 from fairtrial.report.sections.heading import verdict
 
 EXHIBIT_CHARACTERS = 6_000_000
-"""For all transcripts, diffs and check outputs together."""
+"""For all prompts, transcripts, diffs and check outputs together."""
+MOST_OPENED = 500
+"""Trials whose files the page holds. The others link to their folders."""
+MOST_RULE_RESULTS = 30_000
+"""For all trials together."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,17 @@ class Contrast:
     statement: Text
     passing: Exhibit | None
     failing: Exhibit | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of the table of trials, and what it opens to."""
+
+    trial: Trial
+    figures: list[tuple[str, float | None]]
+    folder: str
+    exhibit: Exhibit | None
+    rules: Table
 
 
 def render(
@@ -45,7 +61,7 @@ def render(
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_printable
     )
-    environment.filters |= {"inline": hypertext.inline, "block": block}
+    environment.filters |= {"inline": hypertext.inline, "block": block, "diff": hypertext.diff}
     return environment.from_string(_asset("report.html")).render(
         title=plain(verdict(results)),
         policy=(
@@ -57,7 +73,8 @@ def render(
         content=content[:-1],
         footer=content[-1],
         contrasts=_contrasts(out, results),
-        trials=[(trial, _figures(trial), _folder(trial)) for trial in results.run.trials],
+        trials=_entries(out, results),
+        compared=results.run.kind == "comparison",
         measure=units.measure,
     )
 
@@ -65,7 +82,7 @@ def render(
 def _contrasts(out: Path, results: Results) -> list[Contrast]:
     run = results.run
     findings = [(each, "") for each in run.alerts] + [(x, "Suspect: ") for x in run.suspects]
-    limit = max(1000, min(100_000, EXHIBIT_CHARACTERS // (6 * len(findings) or 1)))
+    limit = _room(2 * len(findings))
     contrasts = []
     for finding, label in findings:
         found = results.explanation(finding)
@@ -73,6 +90,50 @@ def _contrasts(out: Path, results: Results) -> list[Contrast]:
         if any(pair):
             contrasts.append(Contrast([label, statement(results, finding)], *pair))
     return contrasts
+
+
+def _entries(out: Path, results: Results) -> list[Entry]:
+    """Return every trial's row. Of very many trials, those that went worst open."""
+    run = results.run
+    prompts = {task.name: task.prompt for task in run.tasks}
+    opened = {trial.key for trial in sorted(run.trials, key=_interest)[:MOST_OPENED]}
+    limit, most_rules = _room(len(opened)), MOST_RULE_RESULTS // (len(opened) or 1)
+    entries = []
+    for trial in run.trials:
+        shown, rules = None, Table([], [])
+        if trial.key in opened:
+            shown, rules = exhibit(out, trial, limit), _rule_results(trial, most_rules)
+            shown = replace(shown, prompt=shown.prompt or prompts.get(trial.task, ""))
+        entries.append(Entry(trial, _figures(trial), _folder(trial), shown, rules))
+    return entries
+
+
+def _room(exhibits: int) -> int:
+    """Return the characters for each of an exhibit's four texts. Each kind of view gets half."""
+    return max(1000, min(100_000, EXHIBIT_CHARACTERS // (8 * exhibits or 1)))
+
+
+def _interest(trial: Trial) -> tuple[bool, bool, bool]:
+    went_well = trial.reward in (1, None) and False not in trial.rules.values() and not trial.error
+    return trial.reused, went_well, trial.arm == "base"
+
+
+def _rule_results(trial: Trial, most: int) -> Table:
+    """List a trial's answer to each rule, the broken ones first."""
+    order = ["broken", "unknown", "kept", "did not come up"]
+    names = sorted(trial.rules, key=lambda name: order.index(answer_of(trial, name)))
+    rows: list[dict[str, Text]] = [
+        {
+            "Rule": Code(name),
+            "Result": answer_of(trial, name),
+            "Evidence": one_line(trial.rule_evidence.get(name, "")),
+        }
+        for name in names[:most]
+    ]
+    if len(names) > most:
+        rest = f"{len(names) - most:,} more are in result.json"
+        rows.append({"Rule": rest, "Result": "", "Evidence": ""})
+    return Table.of(rows)
 
 
 def _figures(trial: Trial) -> list[tuple[str, float | None]]:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 from fairtrial.records.base import Arm
 from fairtrial.records.rules import RuleInfo
@@ -12,30 +13,41 @@ from fairtrial.report.samples import Sample
 from fairtrial.report.spread import Spread
 
 
+def answer_of(trial: Trial, rule: str) -> Literal["kept", "broken", "unknown", "did not come up"]:
+    """Return what a trial answered to a rule that was asked of it."""
+    if trial.rules[rule] is None:
+        return "unknown" if rule in trial.unknown_rules else "did not come up"
+    return "kept" if trial.rules[rule] else "broken"
+
+
 @dataclass
 class Answers:
     """What the trials of one variant, in one arm, answered to one rule."""
 
     kept: int = 0
-    broken: list[Trial] = field(default_factory=list)
+    broken: int = 0
     absent: int = 0
     """The trials in which it did not come up."""
     unknown: int = 0
 
     def add(self, trial: Trial, rule: str) -> None:
-        if trial.rules[rule]:
-            self.kept += 1
-        elif trial.rules[rule] is not None:
-            self.broken.append(trial)
-        elif rule in trial.unknown_rules:
-            self.unknown += 1
-        else:
-            self.absent += 1
+        match answer_of(trial, rule):
+            case "kept":
+                self.kept += 1
+            case "broken":
+                self.broken += 1
+            case "unknown":
+                self.unknown += 1
+            case "did not come up":
+                self.absent += 1
 
     @property
     def rate(self) -> Spread:
         """Over the trials in which the rule came up."""
-        return Spread((1.0,) * self.kept + (0.0,) * len(self.broken), binary=True)
+        return Spread((1.0,) * self.kept + (0.0,) * self.broken, binary=True)
+
+    def __bool__(self) -> bool:
+        return bool(self.kept or self.broken or self.absent or self.unknown)
 
     def __str__(self) -> str:
         """Such as "kept 3 of 4; did not come up in 2"."""

@@ -45,7 +45,7 @@ def _tally(results: Results) -> Paragraph:
 def _table(results: Results, rows: list[RuleRow], limit: int) -> list[Block]:
     if not rows:
         return []
-    base_ran = any(str(row.base) != "not run" for row in rows)
+    base_ran = any(row.base for row in rows)
     cells: list[dict[str, Text]] = [
         {
             "Rule": Code(row.rule.name),

@@ -17,9 +17,8 @@ table?.tHead.addEventListener("click", (event) => {
   const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
   for (const other of header.parentElement.cells) other.removeAttribute("aria-sort");
   header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-  const body = table.tBodies[0];
-  const rows = [...body.rows].map((row) => [value(row, header.cellIndex), row]);
-  rows.sort(([a], [b]) => compare(a, b, sign));
-  body.replaceChildren();
-  for (const [, row] of rows) body.append(row);
+  // Each trial is a body of its own: its row, and the row that it opens to.
+  const bodies = [...table.tBodies].map((body) => [value(body.rows[0], header.cellIndex), body]);
+  bodies.sort(([a], [b]) => compare(a, b, sign));
+  for (const [, body] of bodies) table.append(body);
 });
