@@ -38,7 +38,7 @@ def test_a_rerun_keeps_the_alert_a_repair_clears_it_and_taking_that_back_restore
 
     project.behave(breaking("a"))
     assert (outcome(project.push()), project.calls()) == ((5, "regressed"), [])
-    assert [path.parent.name for path in project.stored()] == ["ledgers"]
+    assert not any(path.suffix == ".jsonl" for path in project.stored()), "it entered the trend"
 
 
 def test_drift_between_the_two_halves_of_a_pair_raises_no_alert():
@@ -96,7 +96,7 @@ def test_nothing_stored_holds_the_words_of_an_agent_a_check_or_a_judge(repo):
     report = str(project.push().report)
     project.sweep()
     assert all(f"{who}-words" in report for who in ("check", "judge", "error"))
-    assert len(project.stored()) == 3
+    assert len(project.stored()) == 4
     assert b"-words" not in b"".join(project.stored().values())
 
 

@@ -11,9 +11,9 @@ def test_a_broken_task_is_named_with_its_counts(repo):
     project.behave(breaking("b"))
     result = project.compare("--jobs", 1)
     assert outcome(result) == (5, "regressed")
-    assert found(result) == [("b", "reward", "4/4 on base, 0/4 here")]
+    assert found(result) == [("b", "reward", "3/3 on base, 0/3 here")]
     assert result.report["wealth"] >= 20
-    assert project.calls() == ["a"] * 2 + ["b"] * 8
+    assert project.calls() == ["a"] * 2 + ["b"] * 6
 
 
 def test_a_repair_is_an_improvement_and_its_higher_cost_fails_nothing(repo):
@@ -35,7 +35,7 @@ def test_a_harmless_change_costs_one_pair_a_task_and_says_what_it_left_out_or_co
     result = project.compare()
     assert outcome(result) == (0, "no-regression-found")
     assert project.calls() == ["a", "a", "b", "b"]
-    assert "no failure in 50% of runs" in result.markdown
+    assert "a 50% chance that this run did not see it fail" in result.markdown
     assert "mostly fails 1 task" in result.markdown
     assert "flaky mirror" in result.markdown
 

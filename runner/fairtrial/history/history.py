@@ -87,9 +87,9 @@ class History:
                 before = encoded(stored)
                 if (after := encoded(merged(stored, ledger))) != before:
                     files[self.ledger_path(key)] = after
-            if guide and guide.results and (guides := self._read_guides(read)):
-                if guide not in guides.runs:
-                    files[self._guides_path] = encoded(with_guide(guides, guide))
+            guides = self._read_guides(read) if guide and guide.results else None
+            if guide and guides and guide not in guides.runs:
+                files[self._guides_path] = encoded(with_guide(guides, guide))
             return files
 
         try:

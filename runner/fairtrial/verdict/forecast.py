@@ -20,7 +20,7 @@ FOLLOW_UPS = {False: 0.7, True: 0.35}
 """Trials per cell after the screening of a harmless change, without and with history."""
 AIMED_FOLLOW_UPS = 6
 """Further trials that clear what the diff points at, about."""
-CLEAN_BREAK_PAYOFF = 2.85
+CLEAN_BREAK_PAYOFF = 3.2
 """What a pair multiplies the wealth by, about, on a task that went from always to never."""
 
 
