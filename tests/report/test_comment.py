@@ -29,7 +29,7 @@ def test_the_first_screen_gives_the_verdict_and_its_reason(repo):
     screen = first_screen(result.markdown)
     for expected in [
         "9f2c1ab against base 41d07e3 · 15 of 15 trials scored",
-        "Task fix-login: passed 6 of 6 trials before this change, and 0 of 6 with it.",
+        "Task fix-login passed 6 of 6 trials before this change, and 0 of 6 with it.",
         "What changed: CLAUDE.md; ",
         "the model, from claude-sonnet-4-6 to claude-haiku-4-5",
         "the CLI version, from 2.1.0 to 2.2.0",
@@ -138,9 +138,9 @@ def test_lesser_findings_are_shown_as_what_they_are():
     text = read(render(run)).text
 
     for expected in [
-        "not confirmed: Task add-flag: passed 2 of 2 trials before this change, and 1 of 2 with",
+        "not confirmed: Task add-flag passed 2 of 2 trials before this change, and 1 of 2 with",
         "Confirmed better: Task rename, judge score usually higher: 0.40 before this change (6",
-        "did not cause:\n\nTask old: passed 5 of 5 trials in earlier runs, and 0 of 2 now",
+        "did not cause:\n\nTask old passed 5 of 5 trials in earlier runs, and 0 of 2 now",
         "fix-login, time: 30 s before this change (1 trial), 5.0 min with it (6 trials).",
     ]:
         assert expected in text
@@ -260,7 +260,7 @@ def test_text_bars_stand_in_for_a_chart_with_no_address():
     without = render(runs.regression())
     linked = render(runs.regression(), Links(charts={"change.png": address}))
 
-    assert f"fix-login  base  {'█' * 20} 1.00\n           head  {'░' * 20} 0.00" in without
+    assert f"fix-login  before  {'█' * 20} 1.00\n           after   {'░' * 20} 0.00" in without
     assert read(without).addresses == []
     assert read(linked).addresses == [address, address]
     assert "█" not in linked

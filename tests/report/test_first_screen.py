@@ -30,10 +30,11 @@ def test_a_real_alert_says_what_changed_was_tested_happened_and_is_to_do(repo):
     result = project.compare()
 
     screen = first_screen(result.markdown)
+    n = result.report["alerts"][0]["head_n"]
     expected = [
         "What changed: behaviour.sh (at line 1).",
-        "What was tested: the coding agent bot worked on 1 task, in 4 trials with this change",
-        "What happened: Task mend-the-door: passed 4 of 4 trials before this change, and 0 of 4",
+        f"What was tested: the coding agent bot worked on 1 task, in {n} trials with this change",
+        f"What happened: Task mend-the-door passed {n} of {n} trials before this change, and 0 of",
         "The agent was asked: “mend-the-door”",
         "@@ behaviour.sh, line 1 @@\n- touch done\n+ case $task in mend-the-door)",
         "What to do: Undo or reword the change.",

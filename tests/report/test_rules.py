@@ -28,7 +28,7 @@ def test_a_rules_alert_shows_the_prompt_the_evidence_and_the_line_that_it_tests(
     for text in (first_screen(result.markdown), result.stdout):
         for expected in [
             "Regressed: claude got worse at keeping the rule uv-not-pip",
-            "Rule uv-not-pip: kept in 6 of 6 trials before this change, and 1 of 5 with it.",
+            "Rule uv-not-pip was kept in 6 of 6 trials before this change, and 1 of 5 with it.",
             "in the task add-dependency: “Add a library that parses dates.”",
             "What broke it: pip install arrow",
             "- Use uv, never pip.",
@@ -41,6 +41,7 @@ def test_a_rules_alert_shows_the_prompt_the_evidence_and_the_line_that_it_tests(
     assert [row["Result"] for row in comment.table("Rule")] == ["🔴 regressed", ""]
     assert "Result" not in comment.table("Task")[0], "the tasks still pass"
     assert "charts/rules.png" in comment.addresses and (result.out / "charts/rules.png").exists()
+    assert "Broke the rule: <code>pip install arrow" in (result.out / "report.html").read_text()
     assert "1 failed" in pytest_on(result.out / "evals")
 
 
@@ -61,6 +62,37 @@ def test_a_sweep_tells_the_four_answers_apart_and_adds_them_up_over_tasks():
     (chart,) = [each for each in catalogue(results_of(sweep(made))) if each.kind == "rules"]
     marks = dict(zip(chart.series, chart.rows[0].marks, strict=True))
     assert (marks["claude"].mean, len(marks["bare"])) == (pytest.approx(2 / 3), 0)
+
+
+def test_a_rules_trend_adds_up_its_tasks():
+    earlier = [{"task": task, "figures": {"rule:uv": [1, 1]}} for task in "ab"]
+    run = sweep(
+        [*answering("a", [True, False]), *answering("b", [False])], trend=[runs.past(1, earlier)]
+    )
+
+    (row,) = read(render(run)).table("Metric")
+
+    assert [*row.values()] == ["all tasks", "rule uv", "4 of 4", "1 of 3", "−0.67"]
+    assert [each.kind for each in catalogue(results_of(run))][-1] == "trend"
+
+
+def test_a_changed_rule_starts_a_new_row_of_the_trend():
+    earlier = [{"task": "a", "figures": {"rule:uv": [1]}, "rules": {"uv": "as it was"}}]
+    run = sweep(answering("a", [False]), trend=[runs.past(1, earlier)])
+
+    rows = read(render(run)).table("Metric")
+
+    assert [[*row.values()][2:] for row in rows] == [["1 of 1", ""], ["", "0 of 1"]]
+
+
+def test_an_alert_says_when_it_counts_fewer_trials_than_the_rules_row():
+    run = runs.deleted_rule()
+    run.trials += answering("only-after", [True], rule="uv-not-pip")
+
+    screen = first_screen(render(run))
+
+    assert "1 of 5 with it, on the tasks where both can be compared." in screen
+    assert "kept 2 of 6" in screen
 
 
 def test_300_rules_leave_the_first_screen_short_and_the_comment_whole():

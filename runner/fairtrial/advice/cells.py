@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from fairtrial.records.metrics import DIMENSION, metric_named
+from fairtrial.records.parts import skill_stem
 from fairtrial.records.table import Series, series_of
 from fairtrial.records.trial import Trial
 
@@ -51,4 +52,5 @@ def weakest_dimension(cell: Cell) -> str | None:
 
 
 def uses(trials: list[Trial], skill: str) -> int:
-    return sum(skill in trial.skills.used for trial in trials)
+    """Count the trials that used a skill, with or without its plugin's name before it."""
+    return sum(skill_stem(skill) in map(skill_stem, trial.skills.used) for trial in trials)

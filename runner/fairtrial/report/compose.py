@@ -42,11 +42,14 @@ def first_screen(results: Results, links: Links) -> list[Section]:
         tables = [comparison.comparison(results), comparison.all_rows(results)]
     else:
         tables = sweep(results)
+    if any(row.status for row in results.rules):
+        tables = [*rules(results), *tables]
+    else:
+        tables += rules(results)
     return [
         heading(results, links),
         *story,
         next_step(results),
-        *rules(results),
         *tables,
         caveats.notes(results),
     ]
@@ -73,7 +76,7 @@ def sections(results: Results, links: Links, charts: list[Chart]) -> list[Sectio
     by_task = [each for each in charts if isinstance(each, TaskChart) and each.kind == "tasks"]
     bars = [Listing(text_bars(each)) for each in by_task]
     calm = results.paired and not any(row.status for row in results.rows)
-    rules_are_calm = not any(row.status for row in results.rules)
+    rules_are_calm = all(row.status in ("", "new") for row in results.rules)
     dimensions = judging.dimensions(results)
     trend = results.trend.table(limit=40)
     found = [

@@ -34,6 +34,7 @@ class Contrast:
     statement: Text
     passing: Exhibit | None
     failing: Exhibit | None
+    rule: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ def _contrasts(out: Path, results: Results) -> list[Contrast]:
         found = results.explanation(finding)
         pair = [exhibit(out, x, limit) if x else None for x in (found.passing, found.failing)]
         if any(pair):
-            contrasts.append(Contrast([label, statement(results, finding)], *pair))
+            contrasts.append(
+                Contrast([label, statement(results, finding)], pair[0], pair[1], finding.rule)
+            )
     return contrasts
 
 

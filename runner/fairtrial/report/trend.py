@@ -59,8 +59,8 @@ class Trend:
                     names = result.task, result.variant, model, metric
                     line = lines.setdefault((*names, result.task_fingerprint, judge), Line(*names))
                     line.points[index] = spread
-            for rule, spread in _rules(run).items():
-                lines.setdefault(rule, Line(*rule)).points[index] = spread
+            for key, spread in _rules(run).items():
+                lines.setdefault(key, Line(ALL_TASKS, *key[:3])).points[index] = spread
         ordered = sorted(lines.values(), key=lambda line: (line.task, line.variant, line.model))
         labels = _labels(runs)
         return cls([*labels[:-1], last] if last else labels, ordered)
@@ -85,7 +85,7 @@ class Trend:
         ]
         note = (
             "Oldest first; the change is from the previous result. A figure from one trial "
-            "is preliminary. A changed task, model or judge starts a new row."
+            "is preliminary. A changed task, rule, model or judge starts a new row."
         )
         return [Table.of(rows, limit), Paragraph(note, small=True)] if rows else []
 
@@ -100,13 +100,14 @@ def _measures(result: PastResult) -> Iterator[tuple[str, Spread]]:
 
 
 def _rules(run: PastRun) -> dict[tuple[str, str, str, str], Spread]:
-    """Add up each rule's answers over tasks, by the first four fields of its line."""
+    """Add up each rule's answers over tasks, by variant, model, metric and its fingerprint."""
     answers: dict[tuple[str, str, str, str], list[float]] = defaultdict(list)
     for result in run.results:
         model = units.model_name(result.model, result.effort)
         for metric, values in result.figures.items():
             if metric.startswith(RULE) and values:
-                answers[ALL_TASKS, result.variant, model, metric] += values
+                fingerprint = result.rules.get(metric.removeprefix(RULE), "")
+                answers[result.variant, model, metric, fingerprint] += values
     return {key: Spread.of(values, rewards=True) for key, values in answers.items()}
 
 

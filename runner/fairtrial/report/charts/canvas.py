@@ -72,7 +72,7 @@ def series_style(index: int) -> dict[str, Any]:
 
 def arm_style(arm: str, colour: str = BLUE) -> dict[str, Any]:
     """Return a hollow grey marker for the base, and a filled one for the head."""
-    if arm == "base":
+    if arm in ("base", "before"):
         return {"color": BASE, "marker": "o", "markerfacecolor": "white"}
     return {"color": colour, "marker": "o"}
 

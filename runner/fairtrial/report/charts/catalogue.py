@@ -31,6 +31,7 @@ MOST_SERIES = 12
 MOST_OUTLINES = 6
 MOST_PANELS = 6
 
+_ARMS = ["before", "after"]
 _INTERVALS = "Mean result (1 is best), and its 95% interval if there are several trials."
 _KEPT = "Share of trials that kept it, and its 95% interval if there are several."
 
@@ -41,7 +42,9 @@ def catalogue(results: Results, tokens: Tokens = "output") -> list[Chart]:
     charts += _rule_changes(results) if results.paired else _rule_rates(results)
     if results.paired:
         for row in results.rows:
-            charts += _radar([row.head.task, row.head.label], {"base": row.base, "head": row.head})
+            charts += _radar(
+                [row.head.task, row.head.label], {"before": row.base, "after": row.head}
+            )
     for task in tasks:
         samples = results.by_task[task]
         charts += _quality(results, samples, tokens)
@@ -98,7 +101,7 @@ def _change(results: Results) -> Iterator[TaskChart]:
     if rows:
         shown = rows[:MOST_ROWS]
         subtitle = _INTERVALS + _part(len(shown), len(rows), "rows")
-        yield TaskChart("change.png", "Change per task", subtitle, ["base", "head"], shown, True)
+        yield TaskChart("change.png", "Change per task", subtitle, _ARMS, shown, True)
 
 
 def _rule_changes(results: Results) -> Iterator[RuleChart]:
@@ -115,7 +118,7 @@ def _rule_changes(results: Results) -> Iterator[RuleChart]:
     if rows:
         shown = rows[:MOST_ROWS]
         subtitle = _KEPT + _part(len(shown), len(rows), "rows")
-        yield RuleChart("rules.png", "Change per rule", subtitle, ["base", "head"], shown, True)
+        yield RuleChart("rules.png", "Change per rule", subtitle, _ARMS, shown, True)
 
 
 def _rule_rates(results: Results) -> Iterator[RuleChart]:

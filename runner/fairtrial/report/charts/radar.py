@@ -31,7 +31,7 @@ def draw(chart: RadarChart) -> Page:
         if chart.variants:
             style, dashes = canvas.series_style(chart.variants.index(name)), "-"
         else:
-            style, dashes = canvas.arm_style(name), "--" if name == "base" else "-"
+            style, dashes = canvas.arm_style(name), "--" if name == "before" else "-"
         axes.plot([*angles, 0], [*values, values[0]], dashes, markersize=5, clip_on=False, **style)
         entries.append((name, style))
     page.legend(_LEFT + _DIAMETER + _LABEL_WIDTH + 0.2, TOP, entries)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from fairtrial.advice.cells import uses
 from fairtrial.advice.explain import unused_skills
 from fairtrial.advice.recommendations import Recommendation, recommend
 from fairtrial.records.run import Run
@@ -49,10 +50,10 @@ def _skills(run: Run) -> list[Block]:
     groups = defaultdict(list)
     for trial in run.trials:
         for name in trial.skills.installed if trial.status == "scored" else ():
-            groups[name, trial.variant, trial.arm].append(trial.skills)
+            groups[name, trial.variant, trial.arm].append(trial)
     rows: list[dict[str, Text]] = []
     for (name, variant, arm), seen in sorted(groups.items()):
-        known = [each.loaded for each in seen if each.loaded is not None]
+        known = [each.skills.loaded for each in seen if each.skills.loaded is not None]
         rows.append(
             {
                 "Skill": Code(name),
@@ -60,7 +61,7 @@ def _skills(run: Run) -> list[Block]:
                 "Arm": arm if run.kind == "comparison" else "",
                 "Trials with it installed": str(len(seen)),
                 "Loaded": str(sum(name in each for each in known)) if known else "unknown",
-                "Used": str(sum(name in each.used for each in seen)),
+                "Used": str(uses(seen, name)),
             }
         )
     return [Table.of(rows, limit=24)] if rows else []

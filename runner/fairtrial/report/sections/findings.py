@@ -99,7 +99,7 @@ def _lines(run: Run, finding: Finding, shown: set[str]) -> list[Block]:
 def findings(results: Results) -> Section:
     """Return what else was found, and what the verdict does not say."""
     run = results.run
-    blocks = _no_drop(results) if run.verdict == "no-regression-found" else []
+    blocks = _no_drop(results) if run.verdict in ("no-regression-found", "improved") else []
     for label, found in (
         ("Suspect, not confirmed:", run.suspects),
         ("Confirmed better:", run.improvements),
@@ -116,6 +116,8 @@ def _no_drop(results: Results) -> list[Block]:
     """Say what a green run saw, and how large a drop it rules out where it looked closely."""
     opening: list[Text] = [Strong("What happened:"), " the trials found no drop."]
     items = [ruled_out(results, each) for each in results.run.ruled_out]
+    if results.run.verdict == "improved":
+        opening = ["The trials found no drop."]
     if not items:
         return [Paragraph(opening)]
     sure = " Where they looked closely, with 90% confidence:"

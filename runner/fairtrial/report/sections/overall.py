@@ -11,6 +11,7 @@ from fairtrial.report.results import Results
 NOTABLE = 0.10
 """A change in cost from which it is mentioned, even if chance may explain it."""
 LEAST = 0.02
+SAME_COST = "about the same cost"
 OUTLIER = 1.5
 """A task whose amount moved by this factor more or less than the usual one is still listed."""
 
@@ -69,6 +70,8 @@ def _of_a_change(results: Results, label: str) -> Text:
             quality += ", though no drop on a task is confirmed"
     elif amounts and _no_drop_found(results, variant):
         quality = "no drop found"
+    if not quality and amounts == [SAME_COST]:
+        return ""
     return joined([quality, *amounts], "; ")
 
 
@@ -83,7 +86,7 @@ def _no_drop_found(results: Results, variant: str) -> bool:
 def _amount(shift: Shift) -> str:
     size, more = abs(shift.ratio - 1), shift.ratio > 1
     if size < LEAST or not (shift.clear or (shift.metric == "cost" and size >= NOTABLE)):
-        return "about the same cost" if shift.metric == "cost" else ""
+        return SAME_COST if shift.metric == "cost" else ""
     if shift.metric == "cost":
         spec = metric_named(shift.metric)
         words = f"{size:.0%} {spec.worse if more else spec.better}"

@@ -11,14 +11,16 @@ from fairtrial.report.results import Results
 
 
 def statement(results: Results, finding: Finding, strong: bool = True) -> Text:
-    """Put a finding into words, such as "fix-login: passed 6 of 6 trials before this change..."."""
+    """Put a finding into words, such as "Task fix-login passed 6 of 6 trials before..."."""
     what = _subject(results, finding.task, finding.rule, finding.variant)
+    if finding.rule is not None and finding.advisory:
+        what += [" on ", Code(finding.task)]
     if finding.rule is None and finding.metric != "reward":
         what.append(f", {units.metric_name(finding.metric)}{_tendency(results.run, finding)}")
     if finding.metric == "cost" and _was_cached(results, finding):
         what.append(" (as if nothing were cached)")
     advisory = " Advisory: it fails nothing." if finding.advisory else ""
-    return [Strong(what) if strong else what, f": {_figures(results, finding)}.{advisory}"]
+    return [Strong(what) if strong else what, f"{_figures(results, finding)}.{advisory}"]
 
 
 def ruled_out(results: Results, each: RuledOut) -> Text:
@@ -48,17 +50,26 @@ def _subject(results: Results, task: str, rule: str | None, variant: str) -> lis
 
 
 def _figures(results: Results, finding: Finding) -> str:
+    """Return the rest of the sentence that a finding's subject starts."""
     then, now = _times(results, finding)
     base, head = (units.measure(finding.measure, value) for value in (finding.base, finding.head))
     if not (finding.base_n and finding.head_n):
-        return finding.evidence.rstrip(".") or f"{base} {then}, {head} {now}"
+        return ": " + (finding.evidence.rstrip(".") or f"{base} {then}, {head} {now}")
     if not _counts_passes(results, finding):
         before, after = (counted(n, "trial") for n in (finding.base_n, finding.head_n))
-        return f"{base} {then} ({before}), {head} {now} ({after})"
-    verb = "passed" if finding.rule is None else "kept in"
+        return f": {base} {then} ({before}), {head} {now} ({after})"
+    verb = "passed" if finding.rule is None else "was kept in"
     before = f"{(finding.base or 0) * finding.base_n:.0f} of {counted(finding.base_n, 'trial')}"
     after = f"{(finding.head or 0) * finding.head_n:.0f} of {finding.head_n:,}"
-    return f"{verb} {before} {then}, and {after} {now}"
+    return f" {verb} {before} {then}, and {after} {now}{_part_of_the_row(results, finding)}"
+
+
+def _part_of_the_row(results: Results, finding: Finding) -> str:
+    """Say why a rule's finding counts fewer trials than its row in the table does."""
+    rows = [x for x in results.rules if (x.rule.name, x.variant) == (finding.rule, finding.variant)]
+    if finding.advisory or sum(len(row.head.rate) for row in rows) <= finding.head_n:
+        return ""
+    return ", on the tasks where both can be compared"
 
 
 def _times(results: Results, finding: Finding) -> tuple[str, str]:

@@ -24,7 +24,7 @@ MOST_AIMS = 3
 def tested(results: Results) -> Section:
     """Say in plain words what ran. What could not be tested at all is among the problems."""
     run = results.run
-    if not (results.paired and any(sample.scored for sample in results.samples.values())):
+    if not (results.paired and any(row.head.scored for row in results.rows)):
         return Section("tested", [])
     blocks: list[Block] = [Paragraph([Strong("What was tested:"), " ", _trials(results)])]
     if items := [*_aims(run), *_left_out(run), *_uncovered(run)]:
