@@ -28,6 +28,7 @@ MOVED = {
     "exchange.nasde_results": "formats.nasde.results",
     "exchange.opik": "formats.opik.client",
     "exchange.opik_payload": "formats.opik.payload",
+    "judge.expectations": "released.expectations",
     "judge.hearing": "judge.session",
     "onboarding.validity": "engine.validity",
     "onboarding.workbench": "engine.workbench",

@@ -3,7 +3,9 @@
 import posixpath
 import re
 
+from fairtrial.agents.events import Fields
 from fairtrial.agents.shell_words import simple_commands
+from fairtrial.records.trace import ToolCall
 
 PLUGINS = "fairtrial-plugins"
 """The name of the folder that holds a variant's plugins."""
@@ -12,6 +14,19 @@ _SHOWS_A_FILE = {"cat", "head", "tail", "sed", "awk", "nl", "less", "more", "bat
 _SKILL_FILE = re.compile(r"skills/(?:[^/]{1,80}/){0,4}?([^/${}]{1,80})/SKILL\.md\Z")
 _IN_PLUGIN = re.compile(rf"/{PLUGINS}/([^/]+)/(?:.*/)?([^/]+)/SKILL\.md\Z")
 _DEPTH = 3
+
+
+def skills_of(call: ToolCall) -> list[str]:
+    """Return the skills that a call invoked, or whose SKILL.md it read."""
+    names: list[str | None] = []
+    if call.kind == "skill":
+        arguments = Fields(call.arguments)
+        names.append((arguments.text("skill") or arguments.text("name")).lstrip("/"))
+    elif call.kind == "read":
+        names += map(skill_at, call.paths)
+    elif call.command and "SKILL.md" in call.command:
+        names += map(skill_at, files_shown(call.command))
+    return [] if call.failed else [name for name in names if name]
 
 
 def skill_at(path: str) -> str | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from fairtrial.agents.events import Fields, storable
-from fairtrial.agents.skill_reads import files_shown, skill_at
+from fairtrial.agents.skill_reads import skills_of
 from fairtrial.guards.limits import KB, MB
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import both_ends
@@ -79,16 +79,7 @@ class Transcript:
 
     def skills_used(self) -> list[str]:
         """Return the skills that were invoked, or whose SKILL.md was read."""
-        names: list[str | None] = []
-        for call in self._calls.values():
-            if call.kind == "skill" and not call.failed:
-                arguments = Fields(call.arguments)
-                names.append((arguments.text("skill") or arguments.text("name")).lstrip("/"))
-            elif call.kind == "read" and not call.failed:
-                names += map(skill_at, call.paths)
-            elif call.command and "SKILL.md" in call.command and not call.failed:
-                names += map(skill_at, files_shown(call.command))
-        return sorted(set(filter(None, names)))
+        return sorted({name for call in self._calls.values() for name in skills_of(call)})
 
     def _admit(self) -> bool:
         self._entries += 1

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from fairtrial.config import judging
+from fairtrial.config.rules import rule_edits
 from fairtrial.config.schema import ConfigFile, Section
 from fairtrial.config.source import Source
 from fairtrial.config.tasks import Tasks
 from fairtrial.errors import ConfigError
 
-_COMPARED_APART = {"tasks", "variants", "judge", "template"}
+_COMPARED_APART = {"tasks", "variants", "judge", "template", "rules"}
 
 
 def ignored_edits(base: Tasks, head: Tasks) -> list[str]:
-    return [*_task_edits(base, head), *_judge_edits(base, head), *_key_edits(base, head)]
+    """Return what the head changes that takes effect only once it is merged."""
+    rules = rule_edits(base.rulebook, head.rulebook)
+    return [*_task_edits(base, head), *rules, *_judge_edits(base, head), *_key_edits(base, head)]
 
 
 def template(source: Source) -> str | None:

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from fairtrial.config import rubrics
 from fairtrial.config.hidden import Hidden, ancestors
+from fairtrial.config.rules import make_rule
 from fairtrial.config.schema import TaskEntry
 from fairtrial.config.session import Session
 from fairtrial.config.source import Source
-from fairtrial.config.suite import Check, Environment, Solution, Step, Task
+from fairtrial.config.suite import Check, Environment, Rule, Solution, Step, Task
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, fingerprint
 from fairtrial.records.judgement import Guidance
@@ -47,7 +48,7 @@ class InlineTask:
 
     @cached_property
     def definition(self) -> str:
-        files = ("prompt", "prompt_file", "tests", "solution_files", "rubric")
+        files = ("prompt", "prompt_file", "tests", "solution_files", "rubric", "rules")
         dockerfile = self.entry.dockerfile and self._text("dockerfile")
         return fingerprint(
             self.entry.model_dump(mode="json", exclude=set(files), exclude_defaults=True),
@@ -56,6 +57,13 @@ class InlineTask:
             [bundle and bundle.digest for bundle in (self._tests, self._solution_files)],
             self._guidance.model_dump(exclude_defaults=True),
         )
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [
+            make_rule(name, entry, self.source, ("tasks", self.index, "rules", name))
+            for name, entry in self.entry.rules.items()
+        ]
 
     @property
     def folder(self) -> str | None:

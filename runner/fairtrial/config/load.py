@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from fairtrial.agents.prices import Price
@@ -11,10 +12,16 @@ from fairtrial.config.edits import ignored_edits, template
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.locate import earlier_path, locate, missing
 from fairtrial.config.rejudging import judge_setup
+from fairtrial.config.rule_checks import (
+    require_known_names,
+    require_known_tasks,
+    without_unanswerable,
+)
+from fairtrial.config.rules import has_new_rules, with_rules
 from fairtrial.config.selection import chosen
 from fairtrial.config.source import Source
 from fairtrial.config.spelling import suggestion
-from fairtrial.config.suite import JudgeSetup, Suite, Task
+from fairtrial.config.suite import JudgeSetup, Suite, Task, Variant
 from fairtrial.config.tasks import Tasks, under_rules
 from fairtrial.config.variables import require_set
 from fairtrial.errors import ConfigError
@@ -63,6 +70,7 @@ def load(request: Request, environ: Mapping[str, str]) -> Suite:
     if not head_tasks.drafts:
         raise ConfigError(f"{head.path} has no tasks.", "Write some, or run `fairtrial mine`.")
 
+    require_known_tasks(head_tasks)
     tasks, broken = _tasks(base_tasks, head_tasks, request)
     head_commit = head.tree.commit or (head.tree.git and head.tree.git.commit("HEAD")) or None
     suite = replace(
@@ -87,6 +95,8 @@ def load(request: Request, environ: Mapping[str, str]) -> Suite:
                 f"{head.path} has no variants.", "Add one, such as `claude: {agent: claude}`."
             )
         suite = replace(suite, variants=variants, judge=_judge(rules, hidden, request.selection))
+        require_known_names(suite, head_tasks, partial(_everything, arms))
+        suite = without_unanswerable(suite, head_tasks, no_judge=request.selection.no_judge)
     if request.need_secrets:
         _require_variables(suite, request.tasks_from_head)
     sources = [source for source in (base, head) if source]
@@ -183,12 +193,30 @@ def _tasks(
                 break
             except ConfigError as error:
                 broken.setdefault(name, error)
-    return tasks, broken
+    # A check of the head's tasks runs the head's rules too.
+    book = base.rulebook if base and not request.tasks_from_head else None
+    return with_rules(tasks, book, head.rulebook), broken
+
+
+def _everything(arms: Arms) -> list[Variant]:
+    """Return every variant that loads, selected or not."""
+    head, base = (each and replace(each, notices=[]) for each in (arms.head, arms.base))
+    assert head
+    try:
+        found = replace(arms, head=head, base=base).variants(Selection(), everything=True)
+    except ConfigError:
+        return []
+    return [variant for variants in found.values() for variant in variants.values()]
 
 
 def _edited(base: Tasks | None, head: Tasks) -> list[str]:
     before = base.definitions if base else {}
-    return [name for name, now in head.definitions.items() if before.get(name, "") != now]
+    return [
+        name
+        for name, now in head.definitions.items()
+        if before.get(name, "") != now
+        or (base and has_new_rules(name, base.rulebook, head.rulebook))
+    ]
 
 
 def _folders(*arms: Tasks | None) -> set[str | None]:

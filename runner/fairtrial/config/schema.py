@@ -7,15 +7,14 @@ from pydantic import (
     Tag,
 )
 
+from fairtrial.config.rule_schema import Expect, Rules, SuiteRuleEntry
 from fairtrial.config.section import SECTION, TEXT, Env, Section, TextOrSection, Texts
 from fairtrial.config.task_schema import (
     DimensionEntry,
     Dimensions,
-    Expect,
     LimitsEntry,
     Quarantine,
     Rubric,
-    Rules,
     TaskEntry,
 )
 from fairtrial.config.values import (
@@ -175,4 +174,7 @@ class ConfigFile(Section):
     )
     template: RelativePath | None = Field(
         default=None, description="A Jinja file in place of the comment's."
+    )
+    rules: dict[Name, SuiteRuleEntry] = Field(
+        default={}, description="Yes/no questions that every trial answers, by name."
     )

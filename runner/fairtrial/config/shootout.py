@@ -21,7 +21,8 @@ def on_config(source: Source, prompt: str) -> Source:
     """A config's variants, judge and sandbox, with the prompt as the only task."""
     variants = {n: v.model_copy(update={"tasks": None}) for n, v in source.config.variants.items()}
     changes = {"tasks": [_task(prompt)], "variants": variants, "quarantine": {}, "nasde": None}
-    return replace(source, config=source.config.model_copy(update=changes))
+    rules = {name: rule for name, rule in source.config.rules.items() if not rule.tasks}
+    return replace(source, config=source.config.model_copy(update={**changes, "rules": rules}))
 
 
 def standalone(

@@ -1,6 +1,6 @@
 """A config with every path, ref and default resolved: what the trials are run from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -9,7 +9,7 @@ from fairtrial.agents.base import McpServer, Settings
 from fairtrial.agents.prices import Price
 from fairtrial.config.outline import Outline
 from fairtrial.config.patterns import Pattern
-from fairtrial.config.schema import Expect
+from fairtrial.config.rule_schema import Expect, Place, RuleEntry, values_of
 from fairtrial.config.session import Session
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, Files
@@ -141,6 +141,14 @@ class Rule:
     """The skills that it names."""
     new: bool = False
     """The pull request adds it."""
+    definition: RuleEntry | None = field(default=None, repr=False, compare=False)
+    where: Callable[[Place], str] | None = field(default=None, repr=False, compare=False)
+    """Gives the file and line of one of its keys."""
+
+    @property
+    def questions(self) -> list[str]:
+        """What it asks the judge."""
+        return values_of(self.definition, "ask")
 
 
 @dataclass(frozen=True)

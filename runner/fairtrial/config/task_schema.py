@@ -10,6 +10,7 @@ from pydantic import (
     model_validator,
 )
 
+from fairtrial.config.rule_schema import Expect, RuleEntry
 from fairtrial.config.section import SECTION, TEXT, Env, Section, TextOrSection, Texts
 from fairtrial.config.values import (
     Count,
@@ -19,22 +20,6 @@ from fairtrial.config.values import (
     Seconds,
     Word,
 )
-
-
-class Rules(Section):
-    changed: Texts = Field(default=[])
-    diff: Texts = Field(default=[])
-    answer: Texts = Field(default=[])
-    output: Texts = Field(default=[])
-    ran: Texts = Field(default=[])
-    skills: Texts = Field(default=[])
-
-
-class Expect(Section):
-    """Checks that need no model. `changed` holds gitignore-style patterns; the rest, plain text."""
-
-    require: Rules = Field(default_factory=Rules)
-    forbid: Rules = Field(default_factory=Rules)
 
 
 class DimensionEntry(Section):
@@ -133,8 +118,7 @@ class TaskEntry(Section):
     )
     expect: Expect | None = Field(
         default=None,
-        description="`require` and `forbid`, each with `changed`, `diff`, `answer`, `output`, "
-        "`ran` and `skills`: checks that need no model.",
+        description="`require` and `forbid`: conditions for the reward that need no model.",
     )
     rubric: Rubric | None = Field(
         default=None, description="A preset, a file or dimensions. Default: the judge's."
@@ -151,6 +135,7 @@ class TaskEntry(Section):
         default_factory=Caps,
         description="`turns`, `tokens` and `time`. Where a variant has one too, the lower holds.",
     )
+    rules: dict[Name, RuleEntry] = Field(default={}, description="Rules of its own, by name.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,7 +1,7 @@
 """A config's tasks, in whichever format, and which arm each comes from."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -11,10 +11,11 @@ from typing import Protocol
 from fairtrial.config.document import parse
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.inline import InlineTask
+from fairtrial.config.rules import Rulebook
 from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import Source
 from fairtrial.config.spelling import suggestion
-from fairtrial.config.suite import Task
+from fairtrial.config.suite import Rule, Task
 from fairtrial.config.validation import validated
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
@@ -28,10 +29,14 @@ _HARBOR_FILE = "task.toml"
 
 
 class Draft(Protocol):
-    """A task that has a name. Either member raises ConfigError if it is broken."""
+    """A task that has a name. Any member raises ConfigError if it is broken."""
 
     @property
     def definition(self) -> str: ...
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        """Its own. `load` puts them in `Task.rules`, with the suite's."""
 
     def build(self, default_tree: Tree, new: bool = False) -> Task: ...
 
@@ -43,6 +48,10 @@ class _Loaded:
     @property
     def definition(self) -> str:
         return self._task().definition
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        return self._task().rules
 
     def build(self, default_tree: Tree, new: bool = False) -> Task:
         return self._task()
@@ -60,6 +69,7 @@ class Tasks:
     source: Source
     hidden: Hidden
     drafts: dict[str, Draft] = field(init=False, default_factory=dict)
+    rulebook: Rulebook = field(init=False)
 
     def __post_init__(self) -> None:
         source = self.source
@@ -79,6 +89,8 @@ class Tasks:
             if name not in self.drafts:
                 with source.at("quarantine", name):
                     raise ConfigError(f"no task is named {name}.", suggestion(name, self.drafts))
+        own = {name: _own_rules(draft) for name, draft in self.drafts.items()}
+        self.rulebook = Rulebook.of(source, own)
 
     @cached_property
     def definitions(self) -> dict[str, str | None]:
@@ -166,6 +178,13 @@ def _definition(draft: Draft) -> str | None:
         return draft.definition
     except ConfigError:
         return None
+
+
+def _own_rules(draft: Draft) -> Sequence[Rule]:
+    try:
+        return draft.rules
+    except ConfigError:
+        return ()
 
 
 def under_rules(task: Task, rules: Source, timeout: float | None, asked_for: bool) -> Task:

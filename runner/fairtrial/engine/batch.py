@@ -97,7 +97,7 @@ class Batch:
             self._judging[judges.submit(partial(self._worker.judge, trial))] = trial, meter
 
     def _record(self, trial: Trial, meter: TrialMeter) -> None:
-        judging = sum(self._tracker.count_judging(each.usage) for each in trial.judgements)
+        judging = sum(self._tracker.count_judging(usage) for usage in trial.judge_usage)
         self._tracker.end(meter, judging)
         self._scheduler.record(trial)
         self._hooks.on_trial(trial)

@@ -32,7 +32,7 @@ from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
 from fairtrial.remedies import Notice
 from fairtrial.trials.boxes import open_resources
-from fairtrial.trials.judging import ReadyJudge, is_for_judging
+from fairtrial.trials.judging import ReadyJudge, is_for_judging, open_rules
 from fairtrial.trials.sandboxes import MOST_JOBS
 from fairtrial.verdict.saved import decide
 
@@ -61,6 +61,24 @@ class Rejudged:
     """Set if judging stopped early or gave no score at all. The run is saved either way."""
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    trial: Trial
+    judgement: Judgement | None
+    """None for a trial that only has questions."""
+    unanswered: str | None
+    """Why the rules' questions got no answer."""
+
+    @property
+    def error(self) -> str | None:
+        """Why the judge gave no score, or no answer if only that was wanted."""
+        return self.judgement.error_for("cli") if self.judgement else self.unanswered
+
+    @property
+    def gave_something(self) -> bool:
+        return not self.error or bool(self.trial.question_usage and not self.unanswered)
+
+
 def rejudge(
     asked: JudgeRequest, environ: Mapping[str, str], reporter: Reporter, cancel: threading.Event
 ) -> Rejudged:
@@ -77,7 +95,7 @@ def rejudge(
         if judge.billing == "api" and suite.budget.usd is None and not asked.yes:
             require_consent_to_bill(reporter)
         tracker = BudgetTracker(suite.budget)
-        added = []
+        added: list[_Outcome] = []
         with ExitStack() as stack:
             stack.enter_context(stage(reporter, "Judging", len(work)))
             resources = None
@@ -85,21 +103,24 @@ def rejudge(
                 resources = stack.enter_context(open_resources(suite, environ))
             pool = stack.enter_context(Pool(asked.jobs))
 
-            def judge_one(trial: Trial, origin: Origin) -> tuple[Trial, Judgement] | None:
+            def judge_one(trial: Trial, origin: Origin) -> _Outcome | None:
                 if tracker.stop_reason() or cancel.is_set():
                     return None
                 copy = trial.model_copy(deep=True)
-                judge.judge_trial(resources, out, copy, origin)
-                tracker.count_judging(copy.judgements[-1].usage)
-                return trial, copy.judgements[-1]
+                unanswered = judge.judge_trial(resources, out, copy, origin, again=True)
+                for usage in copy.judge_usage_since(trial):
+                    tracker.count_judging(usage)
+                fresh = copy.judgements[len(trial.judgements) :]
+                return _Outcome(copy, fresh[0] if fresh else None, unanswered)
 
             futures = [pool.submit(partial(judge_one, *each)) for each in work]
-            for trial, judgement in filter(None, as_they_end(futures, cancel)):
-                trial.add_judgement(judgement)
-                folder.save_trial(out, trial)
-                added.append(judgement)
-                reporter.trial_ended(trial, len(work))
-        if any(each.score is not None for each in added):
+            for outcome in filter(None, as_they_end(futures, cancel)):
+                folder.save_trial(out, outcome.trial)
+                added.append(outcome)
+                reporter.trial_ended(outcome.trial, len(work))
+        judged = {each.trial.key: each.trial for each in added}
+        run.trials = [judged.get(trial.key, trial) for trial in run.trials]
+        if any(each.gave_something for each in added):
             run.judge_billing = judge.billing
             _decide_again(run)
         outfolder.write_all(out, run, suite.template)
@@ -135,7 +156,7 @@ def _work(run: Run, out: Path, request: Request | None, environ: Mapping[str, st
     trials = [
         trial
         for trial in run.trials
-        if is_for_judging(out, trial)
+        if (is_for_judging(out, trial) or open_rules(out, trial))
         and any((out / trial.dir / name).exists() for name in _TRACES_OF_WORK)
     ]
     if not trials:
@@ -177,12 +198,13 @@ def _decide_again(run: Run) -> None:
         run.tell(Notice(f"Judging again changed the verdict from {before} to {run.verdict}."))
 
 
-def _shortfall(added: list[Judgement], wanted: int, stopped: str | None) -> FairtrialError | None:
-    scored = sum(each.score is not None for each in added)
+def _shortfall(added: list[_Outcome], wanted: int, stopped: str | None) -> FairtrialError | None:
+    scored = sum(not each.error for each in added)
     if scored and not stopped:
         return None
-    kind = CredentialError if any(each.cause == "credential" for each in added) else ServiceError
-    why = stopped or added[0].error_for("cli")
+    causes = [each.judgement.cause for each in added if each.judgement]
+    kind = CredentialError if "credential" in causes else ServiceError
+    why = stopped or added[0].error
     return kind(
         f"The judge scored {scored} of {counted(wanted, 'trial')}. {why}",
         "Earlier judgements are kept.",

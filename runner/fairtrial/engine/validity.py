@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from fairtrial.config.rule_schema import values_of
 from fairtrial.config.suite import Task
 from fairtrial.errors import ServiceError
 from fairtrial.guards.text import counted, one_line
@@ -80,7 +81,11 @@ def _for_solution(task: Task) -> Task:
     """Drop the expectations that a script cannot meet: an answer, tool calls and skills."""
     if task.expect is None:
         return task
-    require = task.expect.require.model_copy(update={"answer": [], "ran": [], "skills": []})
+    of_an_agent = ("answer", "ran", "skills", "tools", "trace")
+    given = task.expect.require
+    if any(values_of(each, key) for each in given.any for key in of_an_agent):
+        given = given.model_copy(update={"any": []})
+    require = given.model_copy(update={key: [] for key in of_an_agent})
     return replace(task, expect=task.expect.model_copy(update={"require": require}))
 
 

@@ -15,7 +15,7 @@ from fairtrial.records.trial import Trial
 from fairtrial.remedies import Notice
 from fairtrial.trials.boxes import failure_of
 from fairtrial.trials.invocation import tools_for
-from fairtrial.trials.judging import is_for_judging
+from fairtrial.trials.judging import needs_judge
 from fairtrial.trials.recording import blank_trial, fill_in, write_trial
 from fairtrial.trials.runner import Cancelled, TrialRunner
 from fairtrial.trials.sandboxes import base_images, default_jobs, limit_notices, open_sandbox
@@ -69,7 +69,7 @@ class Worker:
 
     def will_judge(self, trial: Trial) -> bool:
         """Return whether there is a judge, and this trial is for it."""
-        return bool(self._plan.ready_judge and self._runner and is_for_judging(self._out, trial))
+        return bool(self._plan.ready_judge and self._runner and needs_judge(self._out, trial))
 
     def judge(self, trial: Trial) -> Trial:
         """Return the trial with its judgement, if it is to have one."""

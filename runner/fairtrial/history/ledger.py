@@ -20,6 +20,7 @@ KEPT = {
     *("billing", "started", "seconds", "total_seconds", "exit_status", "retries", "retry_usage"),
     *("iterations", "activity", "failure_modes", "expectations", "capped"),
     *("figures", "replaces", "doubted", "images", "changed_files", "rules", "unknown_rules"),
+    "question_usage",
 }
 """Named one by one, so that a new field of free text stays out until it is added here."""
 

@@ -1,6 +1,6 @@
 """Scores saved trials against a rubric."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fairtrial.agents.prices import Price
@@ -14,6 +14,7 @@ from fairtrial.judge.backends import CLIS, IN_A_SANDBOX, STRICT, AgentBackend, B
 from fairtrial.judge.dialects import DIALECTS
 from fairtrial.judge.evidence import gather
 from fairtrial.judge.prompt import Prompt, prompt_fingerprint
+from fairtrial.judge.questions import Answers, Question, QuestionPrompt, answers_in, as_rubric
 from fairtrial.judge.rubrics import Rubric, judge_rubric, task_rubric
 from fairtrial.judge.session import TRIES, JudgeSession
 from fairtrial.records.base import Billing
@@ -74,17 +75,42 @@ class Judge:
             self._fatal = Failure.of("credential", str(error))
             _explain(judgement, self._fatal)
         except Exception as error:
-            detail = str(error) if isinstance(error, FairtrialError) else repr(error)
-            judgement.error = one_line(SECRETS.text(f"The judge could not run: {detail}"), 600)
+            judgement.error = _could_not_run(error)
         if judgement.score is not None:
             judgement.error = judgement.cause = judgement.failure = None
         return judgement
 
+    def answer(
+        self, folder: Path, trial: Trial, room: RunInSandbox, asked: Sequence[Question], new: bool
+    ) -> Answers:
+        """Put all the questions in one call. Never raises.
+
+        A failure over `new` ones, which a pull request wrote, does not stop the judge for others.
+        """
+        if self._fatal:
+            return Answers(error=_failed(self._fatal))
+        try:
+            config, backend = trial_config(folder), self._setup.settings.agent
+            evidence, rubric = gather(folder, trial, config), as_rubric(asked)
+            prompt = QuestionPrompt(
+                rubric, config.guidance, evidence, trial, backend in CLIS, backend in STRICT
+            )
+            session = JudgeSession(self._backend, room, prompt, folder / JUDGE)
+            session.run(1)
+        except Exception as error:
+            return Answers(error=_could_not_run(error))
+        usage = Usage.total(trace.usage for trace in session.traces)
+        if session.marks:
+            return Answers(answers_in(session.marks[0]), usage)
+        if session.failure and session.failure.fatal and not new:
+            self._fatal = session.failure
+        why = _failed(session.failure) if session.failure else _unreadable(session)
+        return Answers(usage=usage, error=why)
+
     def _fill_in(
         self, judgement: Judgement, folder: Path, trial: Trial, room: RunInSandbox
     ) -> None:
-        saved = folder / CONFIG
-        config = read_record(TrialConfig, saved) if saved.exists() else TrialConfig()
+        config = trial_config(folder)
         own = None if self._overrule else task_rubric(config.guidance)
         rubric = (own or self._rubric).for_iterations(trial.iterations)
         judgement.rubric = rubric.name
@@ -111,15 +137,18 @@ class Judge:
             self._fatal = session.failure if session.failure.fatal else self._fatal
             _explain(judgement, session.failure)
         elif not session.marks:
-            judgement.error = (
-                f"The judge's reply was unreadable in {TRIES} tries: {session.problem}. "
-                f"The replies are in the trial's {JUDGE} folder."
-            )
+            judgement.error = _unreadable(session)
 
     def _fingerprint(self, rubric: Rubric, guidance: Guidance) -> str:
         settings = self._setup.settings
         manner = settings.command, self._setup.scripts, settings.effort, settings.system_prompt
         return fingerprint(prompt_fingerprint(rubric, guidance), *manner)
+
+
+def trial_config(folder: Path) -> TrialConfig:
+    """Return what a saved trial was given. An imported one may not say."""
+    saved = folder / CONFIG
+    return read_record(TrialConfig, saved) if saved.exists() else TrialConfig()
 
 
 def _backend(setup: JudgeSetup, environ: Mapping[str, str], prices: Mapping[str, Price]) -> Backend:
@@ -162,11 +191,27 @@ def _tally(judgement: Judgement, session: JudgeSession, rubric: Rubric) -> None:
     ]
 
 
+def _failed(failure: Failure) -> str:
+    detail = one_line(SECRETS.text(failure.detail)).rstrip(".")
+    return f"The judge failed ({failure.cause}): {detail}."
+
+
+def _could_not_run(error: Exception) -> str:
+    detail = str(error) if isinstance(error, FairtrialError) else repr(error)
+    return one_line(SECRETS.text(f"The judge could not run: {detail}"), 600)
+
+
+def _unreadable(session: JudgeSession) -> str:
+    return (
+        f"The judge's reply was unreadable in {TRIES} tries: {session.problem}. "
+        f"The replies are in the trial's {JUDGE} folder."
+    )
+
+
 def _explain(judgement: Judgement, failure: Failure) -> None:
     """Record why there is no score, with a remedy that each front words for itself."""
-    cause, detail = failure.cause, one_line(SECRETS.text(failure.detail)).rstrip(".")
-    judgement.cause = cause
-    judgement.error = f"The judge failed ({cause}): {detail}."
+    cause = judgement.cause = failure.cause
+    judgement.error = _failed(failure)
     if cause == "throttling":
         judgement.failure = Failure.of(cause, "", Remedy.FEWER_JOBS)
     else:

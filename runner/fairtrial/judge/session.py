@@ -56,7 +56,8 @@ class JudgeSession:
                 time.sleep(_wait(response, attempt))
                 continue
             try:
-                self.marks.append(parse(reply, dimensions, self._prompt.evidence.text))
+                marks = parse(reply, dimensions, self._prompt.evidence.text)
+                self.marks.append(self._prompt.accept(marks))
                 return
             except Unreadable as error:
                 problem = self.problem = str(error)

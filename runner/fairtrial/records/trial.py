@@ -14,7 +14,7 @@ from fairtrial.records.failure import Failure
 from fairtrial.records.judgement import Guidance, Judgement
 from fairtrial.records.metrics import cost_without_cache
 from fairtrial.records.parts import LoadFailure
-from fairtrial.records.rules import Unknown
+from fairtrial.records.rules import OpenRule, Unknown
 from fairtrial.records.trace import Activity
 from fairtrial.records.usage import Usage, known_sum
 
@@ -102,6 +102,8 @@ class Trial(Record):
     judgements: list[Judgement] = Field(default_factory=list)
     """Oldest first."""
     imported_from: str | None = None
+    question_usage: list[Usage] = Field(default_factory=list)
+    """Of each time that the judge was asked the rules' questions."""
 
     @property
     def key(self) -> tuple[str, str, Arm, int]:
@@ -115,9 +117,24 @@ class Trial(Record):
         return next(reversed(scored or self.judgements), None)
 
     @property
+    def judge_usage(self) -> list[Usage]:
+        """What the judge used, for scores and for the rules' questions."""
+        return [*(each.usage for each in self.judgements), *self.question_usage]
+
+    def judge_usage_since(self, earlier: "Trial") -> list[Usage]:
+        """Return what the judge has used since an earlier copy of this trial."""
+        scoring = (each.usage for each in self.judgements[len(earlier.judgements) :])
+        return [*scoring, *self.question_usage[len(earlier.question_usage) :]]
+
+    @property
+    def has_open_questions(self) -> bool:
+        """Whether a rule waits for the judge."""
+        return "judge" in self.unknown_rules.values()
+
+    @property
     def spent_usd(self) -> float | None:
         """The known cost of the agent, its abandoned tries and the judges."""
-        parts = [self.usage, self.retry_usage, *(each.usage for each in self.judgements)]
+        parts = [self.usage, self.retry_usage, *self.judge_usage]
         return known_sum(part.cost_usd for part in parts if part)
 
     @computed_field  # type: ignore[prop-decorator]
@@ -152,6 +169,7 @@ class TrialConfig(Record):
     image: str | None = None
     precheck: dict[str, Any] | None = None
     """What a NASDE precheck printed; its `normalized_score_cap` caps the score."""
+    open_rules: dict[str, OpenRule] = Field(default_factory=dict)
 
 
 def deciding_reward(rewards: Mapping[str, float]) -> float:

@@ -11,6 +11,7 @@ from fairtrial.files import File, Files
 from fairtrial.sandbox.base import Box
 from fairtrial.trials import harbor
 from fairtrial.trials.boxes import Resources
+from fairtrial.trials.inspection import shell_seconds
 from fairtrial.trials.invocation import Equipment, Invocation, equip, invoke, longest_wait
 from fairtrial.trials.patch import apply_patch
 from fairtrial.trials.session import variant_on, with_mocks
@@ -105,7 +106,7 @@ class Try:
         work_on(step, variant, partial(invoke, box, how), self.result.work)
 
     def _seconds(self) -> float:
-        return sum(
+        return shell_seconds(self._task) + sum(
             (step.seconds + longest_wait(step.seconds)) * iterations_of(self._variant)
             + (2 * step.check.seconds if step.check else 0)
             for step in self._task.steps

@@ -15,13 +15,15 @@ from fairtrial.errors import CredentialError, ServiceError
 from fairtrial.files import Bundle, File
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import end_of
-from fairtrial.judge.judge import Judge
+from fairtrial.judge.judge import Judge, trial_config
 from fairtrial.records import folder
 from fairtrial.records.base import Billing
 from fairtrial.records.failure import Failure
+from fairtrial.records.rules import OpenRule
 from fairtrial.records.trace import Trace
-from fairtrial.records.trial import Trial, TrialConfig
+from fairtrial.records.trial import Trial
 from fairtrial.repo.scratch import is_git_path
+from fairtrial.rules.asking import ask_judge
 from fairtrial.sandbox.base import Box, BoxSpec, Image, ImageSpec
 from fairtrial.trials.boxes import Resources, failure_of
 from fairtrial.trials.invocation import Invocation, equip, invoke
@@ -72,10 +74,23 @@ class ReadyJudge:
         out: Path,
         trial: Trial,
         origin: tuple[Task, Variant] | None,
-    ) -> None:
-        """Add a judgement. With no `origin`, the judge has only the saved evidence."""
-        run_in_sandbox = partial(self._ask, resources, out / trial.dir, origin)
-        trial.add_judgement(self.judge.judge(out / trial.dir, trial, run_in_sandbox))
+        *,
+        again: bool = False,
+    ) -> str | None:
+        """Add a score and answer the rules' questions, where they are missing or `again`.
+
+        With no `origin`, the judge has only the saved evidence. Return why a question stays open.
+        """
+        saved = out / trial.dir
+        run_in_sandbox = partial(self._ask, resources, saved, origin)
+        if is_for_judging(out, trial) and (again or trial.score is None):
+            trial.add_judgement(self.judge.judge(saved, trial, run_in_sandbox))
+        rules = {
+            name: rule
+            for name, rule in open_rules(out, trial).items()
+            if again or trial.unknown_rules.get(name) == "judge"
+        }
+        return ask_judge(trial, rules, partial(self.judge.answer, saved, trial, run_in_sandbox))
 
     def _ask(
         self,
@@ -125,10 +140,23 @@ class ReadyJudge:
 
 def is_for_judging(out: Path, trial: Trial) -> bool:
     """A trial that ended in an error left no work to judge, and a task can opt out."""
-    config = out / trial.dir / folder.CONFIG
-    if trial.status != "scored" or trial.reused:
-        return False
-    return not config.is_file() or folder.read_record(TrialConfig, config).guidance.judged
+    return _left_work(trial) and trial_config(out / trial.dir).guidance.judged
+
+
+def open_rules(out: Path, trial: Trial) -> dict[str, OpenRule]:
+    """Return the rules that only the judge can settle, whether or not it has."""
+    return trial_config(out / trial.dir).open_rules if _left_work(trial) else {}
+
+
+def needs_judge(out: Path, trial: Trial) -> bool:
+    """Return whether a trial lacks a score or an answer that the judge can give."""
+    if _left_work(trial) and trial.has_open_questions:
+        return True
+    return trial.score is None and is_for_judging(out, trial)
+
+
+def _left_work(trial: Trial) -> bool:
+    return trial.status == "scored" and not trial.reused
 
 
 def _with_workspace_of(image: Image, base: str, resources: Resources) -> Image:

@@ -25,7 +25,7 @@ class Patch:
     data: bytes
     left_out: list[str]
     """Changed paths that did not fit within the limits."""
-    unredacted_lines: str = field(default="", repr=False)
+    unredacted_lines: dict[str, str] = field(default_factory=dict, repr=False)
     """The lines added to files that hold a secret, for grading. Never write or show them."""
 
 
@@ -52,8 +52,8 @@ def make_patch(start: Snapshot, changes: Changes, scratch: Path) -> Patch:
             ((path, _redacted(changes.file(path))) for path in chosen),
         )
         data = repository.run("diff-tree", "--patch", "--binary", "--no-renames", "main~", "main")
-    added = (_added_lines(before.get(path), changes.file(path)) for path in chosen)
-    unredacted = "\n".join(filter(None, added)) if MASK in data else ""
+    added = ((path, _added_lines(before.get(path), changes.file(path))) for path in chosen)
+    unredacted = {path: lines for path, lines in added if lines} if MASK in data else {}
     return Patch(SECRETS.data(data), left_out, unredacted)
 
 

@@ -10,11 +10,11 @@ from fairtrial.agents.registry import find
 from fairtrial.config.suite import Task, Variant
 from fairtrial.guards.paths import portable
 from fairtrial.guards.redaction import SECRETS
-from fairtrial.judge.expectations import evaluate
 from fairtrial.judge.masking import WORKSPACE_FILES, mark_setup_text
 from fairtrial.records import folder
 from fairtrial.records.atif import to_atif
 from fairtrial.records.base import Arm
+from fairtrial.records.rules import Claim
 from fairtrial.records.trace import Activity, Trace
 from fairtrial.records.trial import (
     Expectation,
@@ -24,6 +24,8 @@ from fairtrial.records.trial import (
     deciding_reward,
     trial_dir,
 )
+from fairtrial.rules.answering import answer_rules, expectations
+from fairtrial.rules.conduct import Conduct, Edits
 from fairtrial.trials.try_result import TryResult
 
 CHECK_TAIL = 1_500
@@ -71,6 +73,9 @@ def fill_in(trial: Trial, task: Task, result: TryResult) -> None:
     trial.changed_files = len(result.changed)
     trial.rewards = result.rewards
     trial.reward, trial.expectations = reward_of(task, result, work.unredacted)
+    if task.rules:
+        conduct = _conduct(result, work.unredacted, result.rule_shell)
+        result.open_rules = answer_rules(trial, task.rules, conduct)
 
 
 def reward_of(
@@ -80,20 +85,21 @@ def reward_of(
     reward = deciding_reward(result.rewards) if result.rewards else None
     if not task.expect:
         return reward, []
-    patch = result.patch.decode(errors="replace")
-    output = b"\n".join(grade.unredacted or grade.output for grade in result.grades)
-    outcomes = evaluate(
-        task.expect,
-        result.changed,
-        patch,
-        trace,
-        output.decode(errors="replace"),
-        result.unredacted_lines,
-    )
-    outcomes = SECRETS.json(outcomes)
+    conduct = _conduct(result, trace, result.expect_shell)
+    outcomes = SECRETS.json(expectations(task.expect, conduct))
     if not all(outcome.met for outcome in outcomes):
         return 0.0, outcomes
     return 1.0 if reward is None else reward, outcomes
+
+
+def _conduct(result: TryResult, trace: Trace, shell: dict[str, Claim]) -> Conduct:
+    added = {
+        **Edits.of_patch(result.patch.decode(errors="replace")).added,
+        **result.unredacted_lines,
+    }
+    edits = Edits(result.changed, result.created, result.deleted, added)
+    output = b"\n".join(grade.unredacted or grade.output for grade in result.grades)
+    return Conduct(trace, edits, output.decode(errors="replace"), result.contents, shell)
 
 
 def write_trial(out: Path, trial: Trial, task: Task, variant: Variant, result: TryResult) -> None:
@@ -154,6 +160,7 @@ def _config(task: Task, variant: Variant, result: TryResult) -> TrialConfig:
             "fingerprint": task.fingerprint,
             "image": environment.image or environment.dockerfile,
             "setup": environment.setup,
+            "rules": {rule.name: rule.fingerprint for rule in task.rules},
             "steps": [
                 {"name": s.name, "timeout": s.seconds, "check": s.check and s.check.command}
                 for s in task.steps
@@ -171,6 +178,7 @@ def _config(task: Task, variant: Variant, result: TryResult) -> TrialConfig:
         guidance=task.guidance,
         image=result.image,
         precheck=result.precheck,
+        open_rules=result.open_rules,
     )
 
 

@@ -5,6 +5,7 @@ from fairtrial.guards.paths import matcher
 from fairtrial.guards.text import first_few
 from fairtrial.trials import harbor
 from fairtrial.trials.grading import Grade
+from fairtrial.trials.inspection import inspect_workspace
 from fairtrial.trials.patch import make_patch
 from fairtrial.trials.precheck import run_precheck
 from fairtrial.trials.protection import undo_edits
@@ -30,7 +31,10 @@ def grade_step(opened: TaskBox, step: Step, result: TryResult) -> bool:
     result.flags += grade.flags
     result.failure = grade.failure
     result.rewards = combine([each.rewards for each in result.grades], task.step_rewards)
-    return not grade.failure and reaches(grade.rewards, step.min_reward)
+    goes_on = not grade.failure and reaches(grade.rewards, step.min_reward)
+    if not grade.failure and (step is task.steps[-1] or not goes_on):
+        inspect_workspace(opened, step, changes, result)
+    return goes_on
 
 
 def _undo_variant(opened: TaskBox, step: Step) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fairtrial.files import Files
 from fairtrial.records.failure import Failure
+from fairtrial.records.rules import Claim, OpenRule
 from fairtrial.trials.artifacts import Artifacts
 from fairtrial.trials.grading import Grade
 from fairtrial.trials.strategies import Work
@@ -23,7 +24,15 @@ class TryResult:
     image: str | None = None
     flags: list[str] = field(default_factory=list)
     failure: Failure | None = None
-    unredacted_lines: str = field(default="", repr=False)
+    unredacted_lines: dict[str, str] = field(default_factory=dict, repr=False)
     """That of the patch, for grading alone."""
     under_test: Files = field(default_factory=dict, repr=False)
     """The variant's files in the workspace, by their paths there."""
+    created: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    contents: dict[str, str | None] = field(default_factory=dict, repr=False)
+    """The finished files that a `content` names, for grading alone."""
+    expect_shell: dict[str, Claim] = field(default_factory=dict)
+    """The outcomes of the `shell` conditions of `expect`, which run where the check did."""
+    rule_shell: dict[str, Claim] = field(default_factory=dict)
+    open_rules: dict[str, OpenRule] = field(default_factory=dict)

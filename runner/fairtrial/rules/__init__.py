@@ -1,0 +1,1 @@
+"""Answers rules and expectations from what an agent did."""

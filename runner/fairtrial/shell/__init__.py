@@ -1,0 +1,1 @@
+"""Reads shell command lines, without running or expanding anything."""
