@@ -11,7 +11,7 @@ from fairtrial.records.failure import Failure
 from fairtrial.records.folder import save_run
 from fairtrial.records.history import PastResult, PastRun
 from fairtrial.records.judgement import DimensionScore, Judgement
-from fairtrial.records.plan import RunPlan
+from fairtrial.records.plan import PlannedCell, RunPlan
 from fairtrial.records.rules import RuleInfo
 from fairtrial.records.run import Run, TaskInfo, VariantInfo
 from fairtrial.records.trial import Skills, Trial, trial_dir
@@ -129,7 +129,11 @@ def deleted_rule(rules=2, **fields):
             Hunk(file="CLAUDE.md", line=41, removed=["Use uv, never pip."]),
         ],
         "plan": RunPlan(
-            aims=[Aim(variant="claude", what="CLAUDE.md:41", why=why, rules=["uv-not-pip"])]
+            cells=[
+                PlannedCell(task=task, variant="claude", fingerprints={"base": "", "head": ""})
+                for task in ("add-dependency", "upgrade")
+            ],
+            aims=[Aim(variant="claude", what="CLAUDE.md:41", why=why, rules=["uv-not-pip"])],
         ),
     }
     return comparison(made, **usual | fields)

@@ -92,7 +92,7 @@ def test_five_tasks_are_too_few_and_one_huge_lead_outweighs_nothing():
     assert "full beats" not in read(render(sweep(uneven))).text
 
 
-@pytest.mark.parametrize("flags", [[]])
+@pytest.mark.parametrize("flags", [[], ["--reference", "bare"]])
 def test_a_reference_applies_to_each_model(repo, flags):
     agents = {"bare": suites.agent("true"), "full": suites.agent("touch done")}
     repo.commit(

@@ -33,9 +33,8 @@ JUDGEMENTS = one_of(
     runs.judgement(0).model_copy(update={"score": None, "dimensions": [], "error": "Unread."}),
 )
 FINDINGS = st.lists(
-    st.builds(
-        runs.finding, **PLACE, metric=one_of("reward", "score", "cost"), base=one_of(None, 1)
-    ),
+    st.builds(runs.finding, **PLACE, metric=one_of("reward", "score", "cost"), base=one_of(None, 1))
+    | st.builds(runs.finding, **PLACE, metric=one_of("rule"), rule=one_of("r", "absent")),
     max_size=3,
 )
 
@@ -48,6 +47,7 @@ def trial(draw):
         attempt=draw(one_of(1, 2)),
         model=draw(one_of(None, None, "m")),
         seconds=draw(one_of(None, 0, 5)),
+        rules=draw(one_of({}, {"r": True}, {"r": False}, {"r": None, "s": True})),
         reused=draw(st.booleans()),
         usage=draw(one_of(Usage(), Usage(output=0, cost_usd=0), Usage(input=5), runs.usage(1e-5))),
     )

@@ -7,6 +7,7 @@ from fairtrial.guards.text import counted, first_few
 from fairtrial.records import units
 from fairtrial.records.change import Aim
 from fairtrial.records.run import Run, VariantInfo
+from fairtrial.report.sections.tested import left_out
 
 _BILLING = {"subscription": "subscription", "api": "API billing", "none": "no credential needed"}
 _MOST_AIMS = 10
@@ -25,6 +26,7 @@ def plan_text(preview: Preview) -> str:
         rows.append(("Judge", _judge(preview.judge)))
     if preview.tasks:
         rows += _aims(preview.run)
+        rows += [("Not run", words) for words in left_out(run)]
         rows += _expectations(preview)
     elif watched := run.watched:
         rows.append(("Watched", first_few(watched, 12)))

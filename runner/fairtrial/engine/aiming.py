@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from fairtrial.engine.changed_skills import ChangedSkills, Results
 from fairtrial.engine.describing import skill_digests
 from fairtrial.engine.planning import Plan
-from fairtrial.guards.text import counted
 from fairtrial.records.history import PastResult, PastRun
 from fairtrial.verdict.unmet import unused_skill
 
@@ -24,11 +23,6 @@ def aim(plan: Plan, past: Sequence[PastRun]) -> None:
         plan.cells = [c for c in plan.cells if c.variant != name or c.task not in spared]
         if len(spared) == len(tasks):
             plan.untested += [unused_skill(each) for each in aims if each.skills]
-        elif spared:
-            plan.notices.append(
-                f"Only skills changed, so {name} skips {counted(len(spared), 'task')} "
-                "that this cannot affect."
-            )
         plan.aims += aims
 
 

@@ -29,6 +29,7 @@ from fairtrial.history.store import FolderStore, Store
 from fairtrial.history.summary import summarise
 from fairtrial.records.folder import REPORT, load_run
 from fairtrial.records.history import Ledger, PastRun
+from fairtrial.records.reference import references
 from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
 from fairtrial.remedies import Front, Notice
@@ -199,7 +200,7 @@ def _request(options: Options) -> Request:
 def _new_run(plan: Plan, options: Options, environ: Mapping[str, str]) -> Run:
     suite, now = plan.suite, datetime.now(UTC)
     reference = options.reference or suite.reference
-    if options.reference and reference not in suite.variants["head"]:
+    if options.reference and not references(suite.variants["head"], reference):
         raise ConfigError(
             f"The reference {reference!r} is not among this run's variants.",
             f"Name one of: {', '.join(suite.variants['head'])}.",

@@ -46,6 +46,7 @@ class Publisher:
             artifact=event.artifacts_url if inputs.upload_artifact else None,
             source=inputs.image or _source(event, environ),
             pushed=event.pull.head if event.pull else None,
+            accept_label=inputs.accept_label if event.pull else None,
         )
         self._comment = None
         if event.pull and inputs.concludes and inputs.comment != "never":
@@ -149,9 +150,6 @@ class Publisher:
     def _deliver(self, run: Run, links: Links, template: str | None) -> None:
         if self._standing.moved_on:
             run.notices.append("The pull request has moved on since the commit measured here.")
-        if run.verdict == "regressed" and self._event.pull and not run.accepted:
-            label = self._inputs.accept_label
-            run.notices.append(f"If this drop is intended, add the label {label} to accept it.")
         if self._comment:
             self._write(
                 render(run, links, template), "done", run.verdict in _NEWS or bool(run.untested)

@@ -49,7 +49,7 @@ def first_screen(results: Results, links: Links) -> list[Section]:
     return [
         heading(results, links),
         *story,
-        next_step(results),
+        next_step(results, links),
         *tables,
         caveats.notes(results),
     ]

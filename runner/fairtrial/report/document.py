@@ -20,6 +20,8 @@ class Links:
     """fairtrial's image, or the git URL or the path (from `.` or `/`) to build it from."""
     pushed: str | None = None
     """The pull request's own head commit, which reviewers know better than its test merge."""
+    accept_label: str | None = None
+    """The label with which a pull request accepts a regression as intended."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,15 @@ class Sample:
         return known.mean if known else None
 
     def measured(self, metric: str) -> Spread:
-        return Spread.of(self.series.figures(metric), rewards=metric_named(metric).counts_passes)
+        if metric not in self._spreads:
+            counts_passes = metric_named(metric).counts_passes
+            self._spreads[metric] = Spread.of(self.series.figures(metric), rewards=counts_passes)
+        return self._spreads[metric]
+
+    @cached_property
+    def _spreads(self) -> dict[str, Spread]:
+        """Kept, since a sweep compares each variant with every other."""
+        return {}
 
     def change_from(self, other: "Sample", metric: str) -> float | None:
         mine, theirs = self.measured(metric), other.measured(metric)

@@ -2,14 +2,17 @@
 
 from fairtrial.guards.text import counted
 from fairtrial.records.run import Run
-from fairtrial.report.document import Paragraph, Section, Strong, Text, names
+from fairtrial.report.document import Code, Links, Paragraph, Section, Strong, Text, names
 from fairtrial.report.results import Results
 from fairtrial.report.sections.findings import how_to_go_on
 
 
-def next_step(results: Results) -> Section:
+def next_step(results: Results, links: Links) -> Section:
     """Return one step. A problem's own remedy stands beside that problem, and is not repeated."""
     step = _step(results) if results.paired else ""
+    if results.run.verdict == "regressed" and links.accept_label and not results.run.accepted:
+        label = Code(links.accept_label)
+        step = [step, " If this drop is intended, add the label ", label, " to accept it."]
     return Section("next_step", [Paragraph([Strong("What to do:"), " ", step])] if step else [])
 
 

@@ -1,5 +1,7 @@
 """What a comparison tried, where it looked hardest, and what it left out."""
 
+from collections import defaultdict
+
 from fairtrial.advice.change import model_of
 from fairtrial.guards.text import counted, one_line
 from fairtrial.records.change import Aim
@@ -27,7 +29,7 @@ def tested(results: Results) -> Section:
     if not (results.paired and any(row.head.scored for row in results.rows)):
         return Section("tested", [])
     blocks: list[Block] = [Paragraph([Strong("What was tested:"), " ", _trials(results)])]
-    if items := [*_aims(run), *_left_out(run), *_uncovered(run)]:
+    if items := [*_aims(run), *(f"Not run: {words}." for words in left_out(run)), *_uncovered(run)]:
         blocks.append(Bullets(items))
     return Section("tested", blocks)
 
@@ -80,15 +82,22 @@ def _aim(aim: Aim) -> Text:
     return ["Looked closely at ", joined(targets, " and "), ". ", one_line(aim.why)]
 
 
-def _left_out(run: Run) -> list[Text]:
-    """Count the tasks that have no planned cell. A shard plans only its own."""
-    if run.plan is None or run.shard:
+def left_out(run: Run) -> list[str]:
+    """Count the tasks that a comparison's plan leaves out. A shard plans only its own."""
+    if run.plan is None or run.shard or run.kind != "comparison":
         return []
-    planned = {cell.task for cell in run.plan.cells} | {trial.task for trial in run.trials}
-    count = sum(task.name not in planned and not task.quarantined for task in run.tasks)
-    if not count:
-        return []
-    return [f"Not run: {counted(count, 'task')} that this change cannot affect."]
+    planned: dict[str, set[str]] = defaultdict(set)
+    for each in run.plan.cells:
+        planned[each.variant].add(each.task)
+    tasks = {task.name for task in run.tasks if not task.quarantined}
+    counts = {variant: len(tasks - own) for variant, own in planned.items()}
+    if len(set(counts.values())) == 1:
+        counts = {"": max(counts.values())}
+    return [
+        f"{counted(count, 'task')} that this change cannot affect{variant and f' for {variant}'}"
+        for variant, count in counts.items()
+        if count
+    ]
 
 
 def _uncovered(run: Run) -> list[Text]:
