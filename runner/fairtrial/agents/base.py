@@ -318,6 +318,10 @@ class Agent(Protocol):
         """Return the skills and commands that it will find, in a workspace and in its home."""
 
     @property
+    def bypassed(self) -> Sequence[tuple[str, str]]:
+        """The settings that a trial's flags make idle, each as its file and its dotted key."""
+
+    @property
     def sends_query(self) -> bool:
         """Whether it can itself keep the `?query` of a base URL, where no gateway does."""
 

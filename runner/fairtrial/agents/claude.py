@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 from fairtrial.agents import claude_installed, claude_pointers, claude_providers, logins, npm
 from fairtrial.agents.base import (
@@ -60,6 +61,10 @@ class Claude(VendorAgent):
     limits_tools = True
     reports_hooks = True
     settings_files = (*claude_pointers.SETTINGS, ".mcp.json")
+    # Not `deny`, which a trial still obeys.
+    bypassed = tuple(
+        product(claude_pointers.SETTINGS, ["permissions.allow", "permissions.defaultMode"])
+    )
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
         return claude_installed.skill(name, fields)

@@ -75,6 +75,7 @@ class Codex(VendorAgent):
     instruction_file = "AGENTS.md"
     sends_query = True
     settings_files = (".codex/config.toml", ".codex/hooks.json")
+    bypassed = ((".codex/config.toml", "approval_policy"), (".codex/config.toml", "sandbox_mode"))
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
         own = fields.text("name") or name

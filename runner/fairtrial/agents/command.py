@@ -95,6 +95,7 @@ class CommandAgent:
     reports_hooks: bool = False
     limits_tools: bool = False
     sends_query: bool = True
+    bypassed: Sequence[tuple[str, str]] = ()
 
     def remarks(self, workspace: Files) -> Sequence[str]:
         return ()

@@ -77,6 +77,7 @@ class Gemini(VendorAgent):
     default_model = "gemini-3.1-pro-preview"
     instruction_file = "GEMINI.md"
     settings_files = (".gemini/settings.json",)
+    bypassed = ((".gemini/settings.json", "general.defaultApprovalMode"),)
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
         """Describe a skill. Headless, the CLI has no command for one, so the model is asked."""

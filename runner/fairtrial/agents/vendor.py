@@ -40,6 +40,7 @@ class VendorAgent:
     sends_query: bool = False
     settings_files: Sequence[str] = ()
     """The files at a workspace's top that may have pointers."""
+    bypassed: Sequence[tuple[str, str]] = ()
 
     def pointers(self, path: str, text: str, read: ReadText = no_files) -> Sequence[Pointer]:
         return or_problem(path, lambda: self.find_pointers(path, text, read))

@@ -18,8 +18,9 @@ from fairtrial.config.rule_checks import (
     without_unanswerable,
 )
 from fairtrial.config.rules import has_new_rules, with_rules
+from fairtrial.config.schema import ConfigFile
 from fairtrial.config.selection import chosen
-from fairtrial.config.source import Source
+from fairtrial.config.source import CONFIG_NAMES, Source
 from fairtrial.config.spelling import suggestion
 from fairtrial.config.suite import JudgeSetup, Suite, Task, Variant
 from fairtrial.config.tasks import Tasks, under_rules
@@ -28,7 +29,7 @@ from fairtrial.errors import ConfigError
 from fairtrial.records.run import Budget, Selection
 from fairtrial.records.verdict import Gate
 from fairtrial.repo.forks import base_for
-from fairtrial.repo.trees import Tree
+from fairtrial.repo.trees import Tree, join
 
 __all__ = ["Request", "bare_suite", "judge_setup", "load"]
 
@@ -54,6 +55,8 @@ class Request:
     """Whether a `${VAR}` that is needed and unset is an error."""
     leave_out: Sequence[Path] = ()
     """Folders that this run writes to."""
+    stand_in: ConfigFile | None = None
+    """With a `prompt`, the config of both arms, in place of any that they hold."""
 
 
 def load(request: Request, environ: Mapping[str, str]) -> Suite:
@@ -110,6 +113,12 @@ def load(request: Request, environ: Mapping[str, str]) -> Suite:
 def _head(request: Request, environ: Mapping[str, str]) -> tuple[Source, Request]:
     """The head's config. For a shoot-out, also the request without what that config has used."""
     tree, path = locate(request.directory, request.config, request.head)
+    if request.prompt is not None and request.stand_in:
+        path = path or join(
+            tree.path_of(request.directory / (request.config or "")), CONFIG_NAMES[0]
+        )
+        source = Source(tree, path, request.stand_in, environ)
+        return shootout.on_config(source, request.prompt), request
     if request.prompt is not None and not request.config:
         folder = tree.path_of(request.directory)
         tree = tree if tree.git else Tree.empty(tree.root)

@@ -12,6 +12,7 @@ from fairtrial.engine.checkpoint import Checkpointer
 from fairtrial.engine.pool import Pool, as_they_end
 from fairtrial.engine.preparation import Prepared
 from fairtrial.engine.preview import preview
+from fairtrial.engine.probing import probed
 from fairtrial.engine.reporter import Reporter, stage
 from fairtrial.engine.worker import Worker, open_worker
 from fairtrial.errors import FairtrialError
@@ -30,7 +31,7 @@ def execute(prepared: Prepared, reporter: Reporter, cancel: threading.Event) -> 
     reporter.planned(preview(prepared))
     consent.require_credentials(prepared)
     consent.require_consent(prepared, reporter)
-    run = _Execution(prepared, reporter, cancel).complete()
+    run = _Execution(probed(prepared, reporter, cancel), reporter, cancel).complete()
     reporter.finished(run)
     return run
 

@@ -3,7 +3,7 @@
 import math
 import random
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -32,6 +32,7 @@ from fairtrial.records.history import Ledger, PastRun
 from fairtrial.records.reference import references
 from fairtrial.records.run import Run
 from fairtrial.records.trial import Trial
+from fairtrial.records.verdict import Untested
 from fairtrial.remedies import Front, Notice
 from fairtrial.trials.sandboxes import MOST_JOBS
 from fairtrial.verdict.design import Cell, Design, default_trials
@@ -149,6 +150,22 @@ def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
     """Load the config, plan the run and read what is known. Nothing is written."""
     suite = load(_request(options), environ)
     plan = make_plan(suite, environ, options.request.selection.no_judge)
+    return _prepare(plan, options, environ)
+
+
+def prepare_without(
+    prepared: Prepared, unreached: Collection[str], untested: Sequence[Untested]
+) -> Prepared:
+    """Prepare a run again, with more that is untested, and no comparison of some variants."""
+    options, environ = prepared.options, prepared.environ
+    plan = make_plan(prepared.suite, environ, options.request.selection.no_judge)
+    plan.untested += untested
+    return _prepare(plan, options, environ, unreached)
+
+
+def _prepare(
+    plan: Plan, options: Options, environ: Mapping[str, str], unreached: Collection[str] = ()
+) -> Prepared:
     history = History(options.history, plan.suite.name) if options.history else None
     past, guides, ledger = _recall(history if plan.cells else None, options, plan)
     guides = as_the_base_has_them(plan, sorted([*past, *guides], key=_when))
@@ -156,6 +173,7 @@ def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
     run = _new_run(plan, options, environ)
     if options.shard:
         _take_share(plan, run, *options.shard)
+    _leave_out(plan, run, unreached)  # After the sharing, which must be the same in every shard.
     shards = join(options.merge) if options.merge else None
     resumed = _run_to_resume(options, run)
     known = [*ledger.trials, *(resumed.trials if resumed else ())]
@@ -252,6 +270,15 @@ def _take_share(plan: Plan, run: Run, index: int, count: int) -> None:
         run.budget.trials = math.floor(run.budget.trials * share + 1e-9)
     if run.budget.usd is not None:
         run.budget.usd *= share
+
+
+def _leave_out(plan: Plan, run: Run, unreached: Collection[str]) -> None:
+    """Take out the variants whose change never reaches the model."""
+    plan.cells = [cell for cell in plan.cells if cell.variant not in unreached]
+    plan.aims = [each for each in plan.aims if each.variant not in unreached]
+    for info in run.variants:
+        if info.name in unreached:
+            info.skipped = "its change never reaches the model"
 
 
 def _recall(

@@ -19,6 +19,7 @@ from fairtrial.errors import ConfigError, CredentialError, ServiceError
 from fairtrial.github import notices
 from fairtrial.github.checkout import find_commits
 from fairtrial.github.event import DEPENDABOT, Event, skips_fork
+from fairtrial.github.forks import changed_by_fork, context_summary
 from fairtrial.github.inputs import Inputs
 from fairtrial.github.pruning import ledger_key
 from fairtrial.github.publish import Publisher
@@ -43,7 +44,7 @@ class Job:
         """Do what the event asks for, and return the step's exit status."""
         self.workflow.output(artifact=self._artifact, matrix="[]" if self.inputs.shards else None)
         if skips_fork(self.event):
-            return self._skip(notices.FORK)
+            return self._skip_fork()
         if self.event.relabels_closed_pull:
             return self._skip(notices.CLOSED)
         options = self._options()
@@ -74,8 +75,10 @@ class Job:
 
     def is_idle(self) -> bool:
         """Return whether the event needs no trial and no check, whatever history may hold."""
-        if skips_fork(self.event) or self.event.relabels_closed_pull:
+        if self.event.relabels_closed_pull or (skips_fork(self.event) and not self._shows_fork):
             return True
+        if skips_fork(self.event):
+            return not changed_by_fork(self.event, self.inputs, self.environ).variants["head"]
         plan = make_plan(load(self._options().request, self.environ), self.environ)
         return not (plan.cells or plan.only_tasks_changed)
 
@@ -125,6 +128,18 @@ class Job:
         self.workflow.annotate("notice", f"Skipped. {reason}")
         self.publisher.notice("skipped", notices.skipped(reason), news=False, comment=False)
         return 0
+
+    @property
+    def _shows_fork(self) -> bool:
+        """Whether this job is the one of its workflow that shows what a fork changes."""
+        return self.inputs.concludes and not self.event.relabels_closed_pull
+
+    def _skip_fork(self) -> int:
+        status = self._skip(notices.FORK)
+        if self._shows_fork:
+            summary = context_summary(self.event, self.inputs, self.environ, self.cancel)
+            self.workflow.summarise(summary)
+        return status
 
     def _plan(self, prepared: Prepared, most: int) -> int:
         needed = prepared.will_spend and not prepared.plan.only_tasks_changed

@@ -9,6 +9,7 @@ from fairtrial.errors import REGRESSION_EXIT, CredentialError, ServiceError
 from fairtrial.guards.text import counted
 from fairtrial.records.base import SCHEMA, Arm, Billing, Record
 from fairtrial.records.change import Hunk
+from fairtrial.records.context import VariantContext
 from fairtrial.records.history import PastRun
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.plan import RunPlan
@@ -177,6 +178,8 @@ class Run(Conclusion):
     """What a sweep is held to, in place of the last run of the trend."""
     bets: list[Bet] = Field(default_factory=list)
     trials: list[Trial] = Field(default_factory=list)
+    contexts: list[VariantContext] = Field(default_factory=list)
+    """What each compared variant's model receives before it does any work."""
 
     @model_validator(mode="after")
     def _explain_an_older_stop(self) -> Self:

@@ -8,6 +8,7 @@ from fairtrial.report.document import Block, Code, Links, Listing, Paragraph, Pi
 from fairtrial.report.results import Results
 from fairtrial.report.sections import advice, caveats, comparison, findings, judging, setup
 from fairtrial.report.sections.additions import additions
+from fairtrial.report.sections.context import context
 from fairtrial.report.sections.edits import edits
 from fairtrial.report.sections.findings import grounds
 from fairtrial.report.sections.heading import heading
@@ -90,6 +91,7 @@ def sections(results: Results, links: Links, charts: list[Chart]) -> list[Sectio
         findings.changes(results),
         Section("trend", [*pictures("trend"), *trend], fold="Trend"),
         advice.recommendations(run),
+        context(run),
         setup.setup(results),
         setup.reproduce(run, links),
     ]

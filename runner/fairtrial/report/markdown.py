@@ -37,6 +37,7 @@ SECTIONS = (
     "more_alerts",
     "recommendations",
     "setup",
+    "context",
     "agreement",
     "quality",
     "changes",

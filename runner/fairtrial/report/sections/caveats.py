@@ -12,6 +12,7 @@ from fairtrial.remedies import Front
 from fairtrial.report.document import Block, Bullets, Code, Section, Strong, Text, names
 from fairtrial.report.results import Results
 from fairtrial.report.sections import untested
+from fairtrial.report.sections.context import losses
 from fairtrial.report.sections.findings import how_to_go_on
 
 MOST_EDITS = 12
@@ -37,7 +38,7 @@ def problems(run: Run) -> Section:
 
 def notes(results: Results) -> Section:
     run = results.run
-    items: list[Text] = [*untested.watched(run), *_scope(run), *run.notices]
+    items: list[Text] = [*untested.watched(run), *_scope(run), *losses(run), *run.notices]
     items += _trial_notes(standing(run.trials))
     off_scale = sum(
         sum(trial.score is not None for trial in sample.scored) - len(sample.judged)

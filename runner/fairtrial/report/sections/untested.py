@@ -21,10 +21,7 @@ _FIXES: dict[str, str | Remedy] = {
     "no-gate": "Give a task a `check` or a judge, or change `gate.metrics`.",
     "no-task": "Add a task that works with these files.",
     "not-loaded": "Mend it, and push again.",
-    "not-sent": (
-        "Put the text where the model receives it, such as the instructions or a skill's "
-        "description, and push again."
-    ),
+    "not-sent": "Put the text where the model receives it. `fairtrial context` shows what it does.",
     "rule-unmet": (
         "Add a task under `tasks` whose prompt leads the agent into the rule's `when`. If the "
         "rule names its `tasks`, add it there too."

@@ -1,0 +1,126 @@
+"""What counts as never reaching the model, given that both arms' first requests are the same."""
+
+import json
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairtrial.config.load import Request, load
+from fairtrial.context.attribution import heard
+from fairtrial.context.reach import Change, Sighting
+from fairtrial.context.request import ModelRequest, first_request
+from fairtrial.context.setup import Setup
+from tests.context.setups import config, hook, skill
+
+SHIP = ".claude/skills/ship/SKILL.md"
+SETTINGS = ".claude/settings.json"
+LOCAL = ".claude/settings.local.json"
+RULES = "Be brief, and write tests for all that you change in this repository, without fail.\n"
+BASE = {
+    "fairtrial.yml": config("claude"),
+    "CLAUDE.md": RULES,
+    "AGENTS.md": "For other agents.\n",
+    "src/CLAUDE.md": "Only here.\n",
+    SHIP: skill("ship", body="See notes.md."),
+    ".claude/skills/ship/notes.md": "Tag it.\n",
+    "src/.claude/skills/ship/SKILL.md": skill("ship", "For this folder."),
+    ".claude/skills/hidden/SKILL.md": skill("hidden"),
+    ".claude/commands/go.md": "Go.\n",
+    SETTINGS: hook("PreToolUse", "sh guard.sh"),
+    "guard.sh": "exit 0\n",
+}
+SENT = f"Skills:\n- ship\n- other: Builtin.\nContents of CLAUDE.md:\n{RULES}"
+DESCRIBED = {SHIP: skill("ship", "For releases.", "See notes.md.")}
+SETTLED = config("claude")
+SETTLED["variants"]["claude"]["caps"] = {"turns": 3}
+
+
+def change(repo, head, base=None, sent=(SENT, SENT)):
+    repo.commit({**BASE, **(base or {})})
+    repo.write(head)
+    suite = load(Request(repo.path, base="main"), {"PATH": os.environ["PATH"]})
+    arms = []
+    for arm, text in zip(("base", "head"), sent, strict=True):
+        setup = Setup(suite.variants[arm]["claude"], suite.tasks[0])
+        request = ModelRequest("model", text, {"Bash": "{}"}, "{}")
+        arms.append(Sighting(setup, request, heard(setup, request)))
+    return Change(*arms)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        DESCRIBED,
+        {SHIP: "\ufeff" + DESCRIBED[SHIP].replace("\n", "\r\n")},
+        {"CLAUDE.md": RULES + "<!-- For people. -->\n"},
+        {"AGENTS.md": "For all other agents.\n"},
+        {SETTINGS: BASE[SETTINGS][:-1] + ', "permissions": {"allow": ["Bash"]}}'},
+    ],
+    ids=["description", "saved on Windows", "comment", "passed over", "allow"],
+)
+def test_what_is_used_at_the_start_or_never_is_unreached(repo, head):
+    found = change(repo, head)
+
+    assert found.unreached
+    assert [each.what for each in found.untested] == list(head)
+
+
+LATER = {
+    "a skill's body": {SHIP: skill("ship", body="See notes.md. Then push.")},
+    "another field": {SHIP: BASE[SHIP].replace("name:", "model: haiku\nname:")},
+    "a reference": {".claude/skills/ship/notes.md": "Sign it.\n"},
+    "a folder's instructions": {"src/CLAUDE.md": "Here too.\n"},
+    "a folder's skill": {"src/.claude/skills/ship/SKILL.md": skill("ship", "For src.")},
+    "a skill that is listed later": {".claude/skills/hidden/SKILL.md": skill("hidden", "New.")},
+    "a command": {".claude/commands/go.md": "Run.\n"},
+    "a hook": {SETTINGS: hook("PostToolUse", "sh guard.sh")},
+    "a hook's script": {"guard.sh": "exit 2\n"},
+    "deny": {LOCAL: json.dumps({"permissions": {"deny": ["Read(.env)"]}})},
+    "broken settings": {LOCAL: '{"permissions": {"allow": ['},
+    "a removed file": {"src/CLAUDE.md": None},
+    "a cap": {"fairtrial.yml": SETTLED},
+}
+
+
+@pytest.mark.parametrize("head", LATER.values(), ids=LATER)
+def test_what_comes_later_in_a_trial_is_never_unreached(repo, head):
+    found = change(repo, {"CLAUDE.md": RULES + "<!-- For people. -->\n", **head})
+
+    assert (found.unreached, found.untested) == (False, [])
+
+
+@pytest.mark.parametrize(
+    "base", [{"guard.sh": "cat AGENTS.md\n"}, {"src/CLAUDE.md": "Follow ../AGENTS.md too.\n"}]
+)
+def test_a_file_that_something_leads_to_may_be_read_later(repo, base):
+    assert not change(repo, {"AGENTS.md": "For all other agents.\n"}, base).unreached
+
+
+@pytest.mark.parametrize(
+    ("head", "unreached"), [(DESCRIBED, True), ({"CLAUDE.md": "def5678"}, False)]
+)
+def test_a_commit_id_is_no_difference_unless_the_change_holds_it(repo, head, unreached):
+    assert change(repo, head, sent=(f"{SENT}abc1234", f"{SENT}def5678")).unreached is unreached
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["tools", "input", "text", "name", "model"]), inner)
+    ),
+)
+
+
+@settings(max_examples=40)
+@given(VALUES)
+def test_any_body_is_read_or_passed_over(value):
+    body = json.dumps({"messages": ["Ready?", value], "tools": [{"name": "a"}, value]}).encode()
+
+    found = first_request(
+        [("/", b"\xff"), ("/", json.dumps(value).encode()), ("/", body)], "Ready?"
+    )
+
+    assert "a" in found.tools
