@@ -1,24 +1,33 @@
-"""Alarms and agent runs of the verdict rule, beside two simple rules.
+"""Alarms and agent runs of the verdict rule: on real edits, and on changes with no aim.
 
     python -m benchmarks.verdicts DATA
 
-DATA is a folder with terminal-bench.csv and tau-bench.csv; docs/verdicts.md describes them.
-Exits with 1 if a target is missed.
+DATA is a folder of public results; docs/verdicts.md describes them. Exits with 1 if a target is
+missed.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from statistics import fmean
 
 import click
 
-from benchmarks.verdicts.rules import RULES, Outcome
-from benchmarks.verdicts.scenarios import read_rates, scenarios
+from benchmarks.verdicts.edits import Edit, dotnet, edits
+from benchmarks.verdicts.rules import AIMED_RULES, RULES, Outcome
+from benchmarks.verdicts.scenarios import Scenario, read_rates, scenarios
 from benchmarks.verdicts.simulation import PullRequest
 
 TARGETS = {
+    ("obey, reworded", "With history"): (0, 0.02, 16),
+    ("obey, deleted", "With history"): (0.9, 1, 34),
+    ("saleor, reworded", "With history"): (0, 0.03, 30),
+    ("saleor, deleted", "With history"): (0.82, 1, 24),
+    ("The aimed task falls from 0.9 to 0.5", "With history"): (0.55, 1, 48),
+    ("Seleznov, directive to passive", "With history"): (0.95, 1, 20),
+    ("dotnet, the edited skill's scenario drops", "With history"): (0.7, 1, 40),
+    ("A body that 5 of 50 tasks use, harmless", "With history"): (0, 0.02, 15),
     ("Harmless change", "No history"): (0, 0.02, 30),
     ("Harmless change", "With history"): (0, 0.02, 22),
     ("One reliable task breaks", "No history"): (0.93, 1, 38),
@@ -27,36 +36,54 @@ TARGETS = {
     ("Weaker model", "With history"): (0.97, 1, 28),
 }
 """The least and the most alarms, and the most runs."""
+Rules = Mapping[str, Callable[[PullRequest], Outcome]]
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--requests", type=click.IntRange(1), default=2000, help="Per cell with a target.")
+@click.option("--requests", type=click.IntRange(1), default=1000, help="Per cell with a target.")
 @click.option("--others", type=click.IntRange(0), default=200, help="Per cell of the other rows.")
 @click.option("--seed", default="1")
-def main(data: Path, requests: int, others: int, seed: str) -> None:
+@click.option("--table", type=click.Choice(["edits", "unaimed"]), help="Print only this one.")
+def main(data: Path, requests: int, others: int, seed: str, table: str | None) -> None:
     try:
-        rates = [read_rates(data / name) for name in ("terminal-bench.csv", "tau-bench.csv")]
+        terminal, tau = (read_rates(data / f"{name}-bench.csv") for name in ("terminal", "tau"))
+        unaimed = scenarios(terminal, tau, dotnet(data))
+        tables = {
+            "edits": (edits(data, terminal), AIMED_RULES),
+            "unaimed": ({name: _with_no_aim(each) for name, each in unaimed.items()}, RULES),
+        }
     except OSError as error:
         raise click.UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    print(f"| Scenario | {' | '.join(RULES)} | Inconclusive | Named rightly |")
-    print("|---" * (len(RULES) + 3) + "|")
     missed = []
-    for name, scenario in scenarios(*rates).items():
-        size = requests if (name, "No history") in TARGETS else others
-        if not size:
-            continue
-        row = {}
-        for title, rule in RULES.items():
-            randoms = (Random(f"{seed} {name} {number}") for number in range(size))
-            row[title] = [rule(PullRequest(scenario(random), random)) for random in randoms]
-            if not _meets(row[title], *TARGETS.get((name, title), (0, 1, sys.maxsize))):
-                missed.append(f"{name}, {title.lower()}")
-        ours = row["No history"] + row["With history"]
-        cells = [name, *map(_cell, row.values()), *_details(ours)]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    for name, (rows, rules) in tables.items():
+        if table in (None, name):
+            sizes = {row: requests if (row, "With history") in TARGETS else others for row in rows}
+            missed += _print_table(rows, rules, sizes, seed)
     if missed:
         raise SystemExit(f"Targets missed: {'; '.join(missed)}.")
+
+
+def _with_no_aim(scenario: Scenario) -> Edit:
+    return lambda random: PullRequest(scenario(random), random)
+
+
+def _print_table(
+    rows: Mapping[str, Edit], rules: Rules, sizes: Mapping[str, int], seed: str
+) -> Iterator[str]:
+    """Yields the cells that miss their targets."""
+    print(f"\n| Scenario | {' | '.join(rules)} | Inconclusive | Named rightly |")
+    print("|---" * (len(rules) + 3) + "|")
+    for name, edit in rows.items():
+        if not sizes[name]:
+            continue
+        row = {}
+        for title, rule in rules.items():
+            row[title] = [rule(edit(Random(f"{seed} {name} {n}"))) for n in range(sizes[name])]
+            if not _meets(row[title], *TARGETS.get((name, title), (0, 1, sys.maxsize))):
+                yield f"{name}, {title.lower()}"
+        cells = [name, *map(_cell, row.values()), *_details(row["With history"])]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def _meets(outcomes: Sequence[Outcome], least: float, most: float, runs: int) -> bool:

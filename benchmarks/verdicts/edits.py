@@ -37,25 +37,29 @@ def edits(data: Path, terminal: Rates) -> dict[str, Edit]:
         "saleor, deleted": saleor_deleted,
         "The aimed task falls from 0.9 to 0.5": lambda r: _one_task(Truth(0.9, 0.5), kept, r),
         "The aimed task stays at 0.5": lambda r: _one_task(Truth(0.5, 0.5), kept, r),
-        "Seleznov, directive to passive": lambda r: _triggers(r.choice(triggers), r),
+        "Seleznov, directive to passive": lambda r: _one_rule(r.choice(triggers), r),
         "dotnet, the edited skill's scenario drops": lambda r: _judged(scenarios, True, r),
         "dotnet, harmless": lambda random: _judged(scenarios, False, random),
-        "A harmless edit to a body that 5 of 50 tasks use": lambda r: _body(terminal, r),
+        "A body that 5 of 50 tasks use, harmless": lambda random: _body(terminal, 1, random),
+        "A body that 5 of 50 tasks use, passes halve": lambda random: _body(terminal, 0.5, random),
+        "One rule on ten tasks, 0.95 to 0.7": lambda r: _one_rule(
+            [Truth(0.95, 0.7)] * 10, r
+        ),
     }
 
 
 def dotnet(data: Path) -> list[Truth]:
-    """Returns each scenario's true repeats, scaled to 0 to 1: with its skill, and without."""
+    """Returns the sets of true repeats, scaled to 0 to 1: with its skill, and without."""
     scores = defaultdict(lambda: defaultdict(list))
     for row in _rows(data / "dotnet-skills.csv"):
-        columns = "skill", "scenario", "skill_tree", "eval_tree", "harness_tree", "model"
+        columns = "skill", "scenario", "skill_tree", "eval_tree", "harness_tree"
         same = tuple(row[name] for name in columns)
         scores[same][row["arm"]].append((float(row["judge_1to5"]) - 1) / 4)
-    largest = {}
-    for same, arms in sorted(scores.items(), key=lambda item: len(item[1]["skilled"])):
-        if min(len(arms["skilled"]), len(arms["vanilla"])) >= FEWEST_REPEATS:
-            largest[same[:2]] = Truth.of_repeats(arms["skilled"], arms["vanilla"])
-    return list(largest.values())
+    return [
+        Truth.of_repeats(arms["skilled"], arms["vanilla"])
+        for arms in scores.values()
+        if min(len(arms["skilled"]), len(arms["vanilla"])) >= FEWEST_REPEATS
+    ]
 
 
 def _obey(data: Path) -> list[float]:
@@ -109,8 +113,8 @@ def _own_rules(edited: Truth, others: Sequence[Truth], random: Random) -> PullRe
     return _suite(truths, random)
 
 
-def _triggers(prompts: Sequence[Truth], random: Random) -> PullRequest:
-    return _suite([replace(each, rule="trigger") for each in prompts], random, len(prompts))
+def _one_rule(truths: Sequence[Truth], random: Random) -> PullRequest:
+    return _suite([replace(each, rule="shared") for each in truths], random, len(truths))
 
 
 def _judged(scenarios: Sequence[Truth], falls: bool, random: Random) -> PullRequest:
@@ -120,6 +124,7 @@ def _judged(scenarios: Sequence[Truth], falls: bool, random: Random) -> PullRequ
     return _suite([first, *(each.unchanged() for each in others)], random)
 
 
-def _body(terminal: Rates, random: Random) -> PullRequest:
-    request = _suite(list(harmless(terminal, random, tasks=50).values()), random, aimed=5)
-    return replace(request, only_a_body=True)
+def _body(terminal: Rates, kept: float, random: Random) -> PullRequest:
+    truths = list(harmless(terminal, random, tasks=50).values())
+    truths[:5] = [Truth(each.base, each.base * kept) for each in truths[:5]]
+    return replace(_suite(truths, random, aimed=5), only_a_body=True)

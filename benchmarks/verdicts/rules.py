@@ -10,6 +10,8 @@ from fairtrial.verdict.scheduler import Scheduler
 
 JOBS = 4
 ATTEMPTS = 3
+HISTORY = 5
+CAP = 60
 
 
 class Outcome(NamedTuple):
@@ -52,9 +54,14 @@ def exact_test(request: PullRequest) -> Outcome:
 
 RULES: dict[str, Callable[[PullRequest], Outcome]] = {
     "No history": product,
-    "With history": lambda request: product(request, history=5),
+    "With history": lambda request: product(request, history=HISTORY),
     "Any task drops 0.10": lambda request: product(
         request, attempts=ATTEMPTS, gate=Gate(rule="threshold")
     ),
     "Exact test": exact_test,
+}
+AIMED_RULES: dict[str, Callable[[PullRequest], Outcome]] = {
+    "With history": lambda request: product(request, history=HISTORY, max_trials=CAP),
+    "No history": lambda request: product(request, max_trials=CAP),
+    "Aim wrong": lambda request: product(request.misaimed(), history=HISTORY, max_trials=CAP),
 }

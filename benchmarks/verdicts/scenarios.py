@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -33,8 +33,7 @@ def read_rates(path: Path) -> Rates:
     return rates
 
 
-def scenarios(terminal: Rates, tau: Rates) -> dict[str, Scenario]:
-    """The scheduler's constants were chosen on the first three alone."""
+def scenarios(terminal: Rates, tau: Rates, repeats: Sequence[Truth]) -> dict[str, Scenario]:
     return {
         "Harmless change": lambda random: harmless(terminal, random),
         "One reliable task breaks": lambda random: one_falls(terminal, random),
@@ -42,8 +41,8 @@ def scenarios(terminal: Rates, tau: Rates) -> dict[str, Scenario]:
         "tau-bench: harmless": lambda random: harmless(tau, random),
         "tau-bench: one task breaks": lambda random: one_falls(tau, random),
         "One task from 0.9 to 0.5": lambda random: one_falls(terminal, random, to=Truth(0.9, 0.5)),
-        "Judge scores: harmless": lambda random: judged(random, fallen=0),
-        "One judge score falls by 0.15": lambda random: judged(random, fallen=1),
+        "Judge scores: harmless": lambda random: judged(repeats, random, drop=0),
+        "One judge score falls by 0.15": lambda random: judged(repeats, random, drop=0.15),
         "50 tasks: harmless": lambda random: harmless(terminal, random, tasks=50),
         "50 tasks: one breaks": lambda random: one_falls(terminal, random, tasks=50),
         "3 variants: harmless": lambda random: harmless(terminal, random, variants=3),
@@ -78,10 +77,10 @@ def weaker_model(rates: Rates, random: Random) -> Truths:
     }
 
 
-def judged(random: Random, fallen: int) -> Truths:
-    levels = [random.uniform(0.5, 0.9) for _ in range(10)]
-    hit = random.sample(range(10), fallen)
-    return {
-        (f"task-{task}", "variant"): Truth(level, level - 0.15 * (task in hit), spread=0.05)
-        for task, level in enumerate(levels)
-    }
+def judged(repeats: Sequence[Truth], random: Random, drop: float) -> Truths:
+    """Ten tasks draw from real repeats of a judge's score, and one of them is shifted down."""
+    truths = [each.unchanged() for each in random.sample(repeats, 10)]
+    hit = random.randrange(10)
+    scores = truths[hit].repeats["base"]
+    truths[hit] = Truth.of_repeats(scores, [max(score - drop, 0) for score in scores])
+    return {(f"task-{task}", "variant"): truth for task, truth in enumerate(truths)}

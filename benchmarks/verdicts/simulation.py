@@ -80,6 +80,13 @@ class PullRequest:
         aims = self._aims(cells, past)
         return Design(cells=cells, attempts=attempts, past=past, aims=aims, **settings)
 
+    def misaimed(self) -> "PullRequest":
+        """Returns the same change, with a diff or a history that points at other tasks, if any."""
+        rules = {self.truths[key].rule for key in self.aimed} - {None}
+        others = [k for k, t in self.truths.items() if k not in self.aimed and t.rule not in rules]
+        wrong = self.random.sample(others, min(len(self.aimed), len(others)))
+        return replace(self, aimed=wrong, users=self.aimed)
+
     def play(self, order: TrialRequest) -> Trial:
         key = order.task, order.variant
         truth = self.truths[key]

@@ -14,7 +14,7 @@ DOUBT = 0.1
 DEVIATIONS = 1.2816
 """The normal distribution's bound for that doubt."""
 USUAL_SPREAD = 0.14
-"""Between repeats of a judge's score, as measured on the public results of dotnet/skills."""
+"""Between repeats of a judge's score, a little above that in dotnet/skills' public results."""
 _HALVINGS = 20
 _MOST_COUNTED = 500
 
