@@ -12,6 +12,7 @@ from tests.advice.test_advice import pytest_on
 from tests.report import runs
 from tests.report.reading import first_screen, read
 from tests.report.runs import comparison, finding, sweep, trials
+from tests.support import suites
 
 
 def answering(task, answers, variant="claude", arm="head", rule="uv"):
@@ -43,6 +44,29 @@ def test_a_rules_alert_shows_the_prompt_the_evidence_and_the_line_that_it_tests(
     assert "charts/rules.png" in comment.addresses and (result.out / "charts/rules.png").exists()
     assert "Broke the rule: <code>pip install arrow" in (result.out / "report.html").read_text()
     assert "1 failed" in pytest_on(result.out / "evals")
+
+
+def test_a_real_pull_request_that_deletes_an_instruction_is_told_which_line(repo):
+    rules = {
+        "log": {
+            "source": "Keep a log",
+            "when": {"changed": ["done"]},
+            "require": {"changed": ["log"]},
+        },
+        "no-pip": {"forbid": {"ran": ["pip install"]}},
+    }
+    bot = suites.agent("touch done; grep -q log CLAUDE.md && touch log; true", files=["CLAUDE.md"])
+    config = suites.config([suites.task(prompt="Finish it.")], bot=bot, rules=rules)
+    repo.commit({"fairtrial.yml": config, "CLAUDE.md": "Hello.\nBe calm.\nKeep a log.\n"})
+    repo.write({"CLAUDE.md": "Good day.\nBe calm.\n"})
+
+    result = repo.run("--base", "main")
+
+    screen = first_screen(result.markdown)
+    assert "got worse at keeping the rule log\n" in screen
+    assert "“Finish it.”" in screen and "What broke it: nothing shows that it changes log" in screen
+    assert "- Keep a log." in screen and "Good day" not in screen
+    assert "checked against 1 rule." in screen and "seen to keep or break: no-pip." in screen
 
 
 def test_a_sweep_tells_the_four_answers_apart_and_adds_them_up_over_tasks():

@@ -93,10 +93,11 @@ def _files(run: Run) -> Text:
 
 
 def _where_in(run: Run, path: str) -> str:
-    lines = [hunk.line for hunk in run.hunks if hunk.file == path and (hunk.removed or hunk.added)]
-    if len(lines) > 1:
-        return f" (in {len(lines):,} places)"
-    return f" (at line {lines[0]})" if lines else ""
+    hunks = [hunk for hunk in run.hunks if hunk.file == path and (hunk.removed or hunk.added)]
+    if len(hunks) != 1:
+        return f" (in {len(hunks):,} places)" if hunks else ""
+    (hunk,) = hunks
+    return f" ({'at' if max(len(hunk.removed), len(hunk.added)) == 1 else 'from'} line {hunk.line})"
 
 
 def _settings(run: Run) -> list[Text]:

@@ -67,7 +67,7 @@ def _reasons(run: Run, finding: Finding, explanation: Explanation, shown: set[st
         return new
 
     items: list[Text] = [
-        f"The rule: {one_line(rule.summary).rstrip('.')}."
+        f"The rule asks of the agent: {one_line(rule.summary).rstrip('.')}."
         for rule in run.rules
         if rule.name == finding.rule and rule.summary
     ]
@@ -76,7 +76,7 @@ def _reasons(run: Run, finding: Finding, explanation: Explanation, shown: set[st
         where: Text = "" if finding.rule is None else [" in the task ", Code(task)]
         items.append(["The agent was asked", where, f": “{one_line(prompt, LONGEST_PROMPT)}”"])
     if explanation.rule_evidence:
-        items.append(["What broke it: ", Code(explanation.rule_evidence)])
+        items.append(f"What broke it: {one_line(explanation.rule_evidence)}")
     items += [f"Skill {each}." for each in explanation.skills[:4]]
     items += [f"Judge: {one_line(each, 400)}" for each in fresh(explanation.judge_reason)]
     lines = last_lines("".join(fresh(explanation.check_tail)), TAIL_LINES)
@@ -114,12 +114,13 @@ def findings(results: Results) -> Section:
 
 def _no_drop(results: Results) -> list[Block]:
     """Say what a green run saw, and how large a drop it rules out where it looked closely."""
-    opening: list[Text] = [Strong("What happened:"), " the trials found no drop."]
     items = [ruled_out(results, each) for each in results.run.ruled_out]
     if results.run.verdict == "improved":
-        opening = ["The trials found no drop."]
+        opening: Text = "The trials found no drop." if items else ""
+    else:
+        opening = [Strong("What happened:"), " the trials found no drop."]
     if not items:
-        return [Paragraph(opening)]
+        return [Paragraph(opening)] if opening else []
     sure = " Where they looked closely, with 90% confidence:"
     return [Paragraph([opening, sure]), Bullets(items, limit=4)]
 

@@ -29,7 +29,12 @@ def tested(results: Results) -> Section:
     if not (results.paired and any(row.head.scored for row in results.rows)):
         return Section("tested", [])
     blocks: list[Block] = [Paragraph([Strong("What was tested:"), " ", _trials(results)])]
-    if items := [*_aims(run), *(f"Not run: {words}." for words in left_out(run)), *_uncovered(run)]:
+    if items := [
+        *_aims(run),
+        *(f"Not run: {words}." for words in left_out(run)),
+        *_unanswered(results),
+        *_uncovered(run),
+    ]:
         blocks.append(Bullets(items))
     return Section("tested", blocks)
 
@@ -41,19 +46,27 @@ def _trials(results: Results) -> Text:
         counts[arm] += len(sample.scored)
         if sample.scored:
             tasks.add(task)
-    sentence = f" worked on {counted(len(tasks), 'task')}, in {counted(counts['head'], 'trial')} "
-    sentence += "with this change"
+    sentence = f" worked on {counted(len(tasks), 'task')}, in {counted(counts['head'], 'trial')}"
+    sentence += " with this change"
     if counts["base"]:
         sentence += f" and {counts['base']:,} without it."
     elif results.run.plan and results.run.plan.guides:
-        sentence += ". Earlier runs show how it does without it."
+        sentence += ". Earlier runs show the results without it."
     else:
         sentence += "."
-    if rules := {row.rule.name for row in results.rules}:
-        sentence += f" Its work was also checked against {counted(len(rules), 'rule')}."
-    if len(results.labels) > 1:
-        sentence = sentence.replace("how it does", "how they do").replace("Its work", "Their work")
+    if rules := _rules_that_came_up(results):
+        sentence += f" The work was also checked against {counted(len(rules), 'rule')}."
     return [_agents(results), sentence]
+
+
+def _rules_that_came_up(results: Results) -> set[str]:
+    return {row.rule.name for row in results.rules if row.head.rate}
+
+
+def _unanswered(results: Results) -> list[Text]:
+    answered = _rules_that_came_up(results)
+    rules = [row.rule.name for row in results.rules if row.rule.name not in answered]
+    return [["Rules that no trial was seen to keep or break: ", names(rules), "."]] if rules else []
 
 
 def _agents(results: Results) -> Text:
@@ -65,8 +78,9 @@ def _agents(results: Results) -> Text:
 
 
 def _aims(run: Run) -> list[Text]:
-    aims = run.plan.aims if run.plan else []
-    distinct = list({(x.what, *x.rules, *x.tasks): x for x in aims if x.rules or x.tasks}.values())
+    missed = {each.what for each in run.untested}
+    aims = [aim for aim in (run.plan.aims if run.plan else []) if aim.what not in missed]
+    distinct = list({(x.what, *x.rules, *x.tasks): x for x in aims}.values())
     items = [_aim(each) for each in distinct[:MOST_AIMS]]
     if rest := distinct[MOST_AIMS:]:
         items.append(["Also looked at closely: the change to ", names(x.what for x in rest), "."])
@@ -79,6 +93,8 @@ def _aim(aim: Aim) -> Text:
         for noun, found in (("rule", aim.rules), ("task", aim.tasks))
         if found
     ]
+    if not targets:
+        targets = [["the tasks that use ", Code(aim.what)]]
     return ["Looked closely at ", joined(targets, " and "), ". ", one_line(aim.why)]
 
 
