@@ -152,6 +152,15 @@ def test_what_was_not_tested_comes_with_what_to_add(reason, advice):
     assert f"Not tested: x. So. {advice}" in first_screen(render(run))
 
 
+def test_a_rule_that_no_trace_can_answer_needs_other_terms_and_no_new_task():
+    made = trials("a", [1], rules={"uv": None}, unknown_rules={"uv": "trace"})
+    untested = [Untested(what="uv", why="So.", reason="rule-unmet", variant="claude")]
+
+    screen = first_screen(render(comparison(made, "inconclusive", untested=untested)))
+
+    assert "So. Write the rule in terms of the changed files" in screen
+
+
 def test_colour_codes_are_stripped_and_hide_no_secret():
     SECRETS.add("made-up-secret-in-colour")
     stderr = "\x1b[1;31mError:\x1b[0m \x1b]8;;http://x\x07bad made-up-\x1b[Ksecret-in-colour"

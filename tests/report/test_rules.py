@@ -42,7 +42,7 @@ def test_a_rules_alert_shows_the_prompt_the_evidence_and_the_line_that_it_tests(
     assert [row["Result"] for row in comment.table("Rule")] == ["🔴 regressed", ""]
     assert "Result" not in comment.table("Task")[0], "the tasks still pass"
     assert "charts/rules.png" in comment.addresses and (result.out / "charts/rules.png").exists()
-    assert "Broke the rule: <code>pip install arrow" in (result.out / "report.html").read_text()
+    assert "Broke the rule: pip install arrow" in (result.out / "report.html").read_text()
     assert "1 failed" in pytest_on(result.out / "evals")
 
 

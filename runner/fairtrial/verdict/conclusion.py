@@ -10,6 +10,7 @@ from fairtrial.verdict.betting import best_stakes
 from fairtrial.verdict.design import ARMS
 from fairtrial.verdict.evidence import DIRECTIONS, Evidence
 from fairtrial.verdict.suspicion import Question
+from fairtrial.verdict.unmet import without_unloaded_skills
 from fairtrial.verdict.wealth import Wealth
 
 NAMING_CHANCE = 0.75
@@ -62,10 +63,11 @@ def _verdict(evidence: Evidence, found: Conclusion, incomplete: bool) -> Verdict
 def _untested(evidence: Evidence, found: Conclusion) -> list[Untested]:
     """Return the blind spots, but not a failing base on which a gain was confirmed."""
     improved = {finding.variant for finding in found.improvements}
+    spots = [spot.untested for spot in coverage.blind_spots(evidence)]
     return [
-        spot.untested
-        for spot in coverage.blind_spots(evidence)
-        if not (spot.untested.reason == "base-fails" and spot.untested.variant in improved)
+        each
+        for each in without_unloaded_skills(spots, evidence.design.aims)
+        if not (each.reason == "base-fails" and each.variant in improved)
     ]
 
 

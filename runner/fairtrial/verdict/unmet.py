@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairtrial.records.change import Aim
 from fairtrial.records.metrics import RULE
-from fairtrial.records.parts import skill_stem
+from fairtrial.records.parts import LoadFailure, skill_stem
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Untested
 from fairtrial.verdict.design import ARMS, Design
@@ -28,6 +28,18 @@ def unused_skill(aim: Aim) -> Untested:
     """Say that no task used a changed skill."""
     why = "No task used this skill."
     return Untested(what=aim.what, why=why, reason="skill-unused", variant=aim.variant)
+
+
+def without_unloaded_skills(untested: Sequence[Untested], aims: Sequence[Aim]) -> list[Untested]:
+    """Drop "no task used it" for a skill that failed to load, which is the real cause."""
+    failed = {(each.variant, each.what) for each in untested if each.reason == "not-loaded"}
+    explained = [
+        unused_skill(aim)
+        for aim in aims
+        if aim.skills
+        if all((aim.variant, LoadFailure(kind="skill", name=x).title) in failed for x in aim.skills)
+    ]
+    return [each for each in untested if each not in explained]
 
 
 def _unused_skills(aims: Sequence[Aim], trials: Sequence[Trial]) -> Iterator[Untested]:

@@ -51,7 +51,7 @@ def in_brief(untested: Untested) -> Text:
         case "not-sent":
             return ["the change to ", Code(untested.what), " never reaches the model"]
         case "rule-unmet":
-            return ["the rule ", Code(untested.what), " came up in no trial"]
+            return ["no trial was seen to keep or break the rule ", Code(untested.what)]
         case "skill-unused":
             return ["no trial used the skill ", Code(untested.what)]
 
@@ -62,8 +62,16 @@ def items(run: Run) -> list[Text]:
     for each in run.untested:
         if each.reason != "not-loaded":
             title = Strong(["Not tested: ", Code(each.what), "."])
-            found.append([title, " ", each.why, " ", worded(_FIXES[each.reason], run.front)])
+            found.append([title, " ", each.why, " ", _fix(run, each)])
     return found
+
+
+def _fix(run: Run, untested: Untested) -> str:
+    if untested.reason == "rule-unmet":
+        trials = (trial for trial in run.trials if trial.variant == untested.variant)
+        if any(trial.unknown_rules.get(untested.what) == "trace" for trial in trials):
+            return "Write the rule in terms of the changed files or the answer, or with `ask`."
+    return worded(_FIXES[untested.reason], run.front)
 
 
 def evidence(run: Run) -> list[Block]:
