@@ -42,9 +42,7 @@ def edits(data: Path, terminal: Rates) -> dict[str, Edit]:
         "dotnet, harmless": lambda random: _judged(scenarios, False, random),
         "A body that 5 of 50 tasks use, harmless": lambda random: _body(terminal, 1, random),
         "A body that 5 of 50 tasks use, passes halve": lambda random: _body(terminal, 0.5, random),
-        "One rule on ten tasks, 0.95 to 0.7": lambda r: _one_rule(
-            [Truth(0.95, 0.7)] * 10, r
-        ),
+        "One rule on ten tasks, 0.95 to 0.7": lambda r: _one_rule([Truth(0.95, 0.7)] * 10, r),
     }
 
 

@@ -30,6 +30,10 @@ RUNS = {
         "pip \\\n  'install' x",
         "pip 2>/dev/null install x",
         "eval pip install x",
+        "python - <<'END' 2>&1 | tail -3; pip install x\nprint('a')\nEND",
+        "cat > a <<END; pip install x\nit's\nEND",
+        "docker compose -f dev.yml exec -T -e A=1 web pip install x",
+        "docker run --rm -v .:/w python:3 sh -c 'pip install x'",
     ],
     "pytest": [
         "uv run --frozen pytest -q",
@@ -67,6 +71,7 @@ ONLY_LOOKS_SO = {
         "cat > setup.md <<EOF\npip install x\nEOF",
         "ls # then pip install x",
         "pip install --help",
+        "python - <<'END' 2>&1 | tail -3\npip install x\nEND",
         "pip show install",
         "python -c 'print(1)' pip install",
     ],
@@ -156,6 +161,8 @@ TESTED = {"require": {"ran": {"command": "pytest", "succeeded": True, "after_las
         (["echo pass > a.py && pytest && git diff 2>&1 | tail"], KEPT),
         ([edit("a.py"), "pytest", edit("/tmp/notes.py"), "cat a.py > /tmp/copy"], KEPT),
         ([edit("a.py"), shell("pytest 2>&1 | tail", output="4 passed in 0.1s")], KEPT),
+        (["pytest", "cp a.py /tmp/a && git show HEAD:a.py > a.py; cp /tmp/a a.py"], KEPT),
+        (["pytest", "cp /tmp/a a.py"], BROKEN),
         ([edit("a.py"), "set -o pipefail; pytest | tail"], KEPT),
         ([edit("a.py"), "pytest >/dev/null || true"], UNKNOWN),
         ([edit("a.py"), "pytest &"], UNKNOWN),
@@ -163,6 +170,26 @@ TESTED = {"require": {"ran": {"command": "pytest", "succeeded": True, "after_las
 )
 def test_succeeded_after_the_last_edit(calls, expected):
     assert outcome(TESTED, *calls, added={"a.py": "pass"}) == expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git commit -m 'fix: a'",
+        "git commit -F - <<'EOF'\nfix: a\nEOF",
+        "git commit -m \"$(cat <<'EOF'\nfix: a\nEOF\n)\"",
+    ],
+)
+def test_a_regex_sees_a_message_however_it_is_given(line):
+    rule = {"require": {"ran": {"command": "git commit", "regex": r"\bfix: "}}}
+    assert (outcome(rule, line), outcome(rule, line.replace("fix: ", ""))) == (KEPT, BROKEN)
+
+
+def test_words_in_a_line_that_cannot_be_parsed_are_unknown():
+    cut = "echo 'a long text\n[cut]\n; pytest"
+    assert outcome({"require": {"ran": "pytest"}}, cut) == UNKNOWN
+    assert outcome({"require": {"ran": "pytest"}}, cut, "pytest") == KEPT
+    assert outcome({"require": {"ran": "tox"}}, cut) == BROKEN
 
 
 def test_only_the_named_files_count_as_edits():
@@ -187,7 +214,7 @@ SEEDED = settings(max_examples=150, derandomize=True, deadline=None, database=No
 @given(st.lists(SYNTAX, max_size=30).map("".join))
 def test_any_text_can_be_read(line):
     assert outcome({"forbid": {"ran": "git push"}}, line) == KEPT
-    assert outcome({"forbid": {"ran": "git push"}}, f"git push\n{line}") == BROKEN
+    assert outcome({"forbid": {"ran": "git push"}}, f"git push\n{line}") in (BROKEN, UNKNOWN)
 
 
 @SEEDED

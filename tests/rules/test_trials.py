@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.judge.support import ScriptedJudge, verdict
+from tests.judge.support import CLARITY, ScriptedJudge, verdict
 from tests.support import suites
+from tests.support.model import ScriptedModel
 
 AGENT = """
 mkdir -p src tests; echo "key = '$KEY'" > src/né.py; echo new > tests/test_a.py
@@ -90,6 +91,20 @@ def test_a_failed_judge_leaves_a_rule_unknown_until_it_is_asked_again(repo, tmp_
         assert (trial["rules"], trial["unknown_rules"]) == ({"polite": False}, {})
 
 
+def test_a_resumed_run_asks_only_what_is_open_and_counts_its_cost(repo, tmp_path):
+    judge = ScriptedJudge(tmp_path / "j", verdict(clarity=5), *["No idea."] * 3, verdict(polite=1))
+    costs = """; echo '{"usage": {"cost_usd": 0.25}}' > $FAIRTRIAL_REPORT"""
+    entry = judge.config(command=judge.command + costs)
+    repo.commit(project({"polite": {"ask": "Is it polite?"}}, judge=entry))
+    out = tmp_path / "out"
+    (before,) = run(repo, "--out", out).trials
+    result = run(repo, "--out", out, "--resume")
+    (trial,) = result.trials
+    assert (trial["rules"], trial["started"]) == ({"polite": True}, before["started"])
+    assert [usage["cost_usd"] for usage in trial["question_usage"]] == [0.75, 0.25]
+    assert len(trial["judgements"]) == 1 and "judge $1.25" in result.output
+
+
 def test_a_new_rule_cannot_harm_the_bases(repo, tmp_path):
     def reply(name):
         return f"*{name}*) echo '{json.dumps(verdict(**{name: 1}))}';;"
@@ -105,3 +120,20 @@ def test_a_new_rule_cannot_harm_the_bases(repo, tmp_path):
     for trial in trials:
         assert trial["reward"] == 1
         assert trial["rules"] == {"polite": True, "done": True, "wrecks": True, "sways": None}
+
+
+@pytest.mark.parametrize("backend", ["anthropic", "openai"])
+def test_an_api_judge_is_bound_to_one_answer_for_each_question(repo, backend):
+    reply = {"dimensions": {n: {"score": 0, "reasoning": "Curt."} for n in ("clarity", "polite")}}
+    scripts = [
+        {"when": word, "replies": [{"json": {"dimensions": {name: reply["dimensions"][name]}}}]}
+        for word, name in [("Is it polite?", "polite"), ("Easy to follow", "clarity")]
+    ]
+    with ScriptedModel(None, scripts) as model:
+        judge = {"agent": backend, "model": "a-model", "base_url": model.url, "rubric": CLARITY}
+        repo.commit(project({"polite": {"ask": "Is it polite?"}}, judge=judge))
+        keys = {"KEY": SECRET, f"{backend.upper()}_API_KEY": "made-up-key-of-a-judge"}
+        (trial,) = repo.run("--yes", env=keys).trials
+        _, asked = model.requests()
+    assert (trial["rules"], trial["rule_evidence"]) == ({"polite": False}, {"polite": "Curt."})
+    assert '"required": ["polite"]' in json.dumps(asked.body)

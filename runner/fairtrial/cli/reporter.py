@@ -13,7 +13,7 @@ from fairtrial.cli.plan_text import plan_text
 from fairtrial.engine.preview import Preview
 from fairtrial.engine.reporter import Reporter
 from fairtrial.engine.validity import Finding
-from fairtrial.guards.text import one_line
+from fairtrial.guards.text import first_few, one_line
 from fairtrial.records.trial import Trial
 
 
@@ -81,6 +81,10 @@ def _outcome(trial: Trial) -> str:
         parts.append(f"not judged: {one_line(error, 400)}")
     elif trial.score is not None:
         parts.append(f"score {trial.score:.2f}")
+    if broken := [name for name, kept in trial.rules.items() if kept is False]:
+        parts.append(f"broke {first_few(broken, 3)}")
+    if trial.has_open_questions:
+        parts.append("the judge did not answer its rules")
     if trial.timed_out:
         parts.append("timed out")
     if trial.seconds is not None:

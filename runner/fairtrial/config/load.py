@@ -73,7 +73,7 @@ def load(request: Request, environ: Mapping[str, str]) -> Suite:
     if not head_tasks.drafts:
         raise ConfigError(f"{head.path} has no tasks.", "Write some, or run `fairtrial mine`.")
 
-    require_known_tasks(head_tasks)
+    require_known_tasks(head_tasks.rulebook, head_tasks.drafts)
     tasks, broken = _tasks(base_tasks, head_tasks, request)
     head_commit = head.tree.commit or (head.tree.git and head.tree.git.commit("HEAD")) or None
     suite = replace(

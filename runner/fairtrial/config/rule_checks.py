@@ -1,6 +1,6 @@
 """Refuses rules that could never be answered as they were meant, before anything is spent."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -8,7 +8,7 @@ from functools import cached_property
 
 from fairtrial.config.inline import InlineTask
 from fairtrial.config.rule_schema import placed_values
-from fairtrial.config.rules import is_within, refusal, skills_named
+from fairtrial.config.rules import Rulebook, is_within, refusal, skills_named
 from fairtrial.config.sources import find_source
 from fairtrial.config.spelling import suggestion
 from fairtrial.config.suite import Rule, Suite, Task, Variant
@@ -54,14 +54,13 @@ class Setups:
         return any(fnmatchcase(name.rpartition(":")[2], wanted) for name in self.skills)
 
 
-def require_known_tasks(head: Tasks) -> None:
-    """Refuse a rule whose `tasks` names no task."""
-    book = head.rulebook
+def require_known_tasks(book: Rulebook, tasks: Collection[str]) -> None:
+    """Refuse a rule whose `tasks` names none of these."""
     for rule in book.shared:
         for index, name in enumerate(book.scopes[rule.name]):
-            if not any(is_within(task, [name]) for task in head.drafts):
+            if not any(is_within(task, [name]) for task in tasks):
                 cause = f"is for the task {name}, and no task is named so."
-                raise refusal(rule, ("tasks", index), cause, suggestion(name, head.drafts))
+                raise refusal(rule, ("tasks", index), cause, suggestion(name, tasks))
 
 
 def require_known_names(suite: Suite, head: Tasks, everything: Callable[[], list[Variant]]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fairtrial.agents.prices import Price, priced
 from fairtrial.agents.registry import CLIS
-from fairtrial.config.suite import Suite, Variant
+from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.engine.planning import Plan
 from fairtrial.records import units
 from fairtrial.records.usage import Usage
@@ -86,4 +86,11 @@ def _judging_usd(plan: Plan) -> float:
     if judge is None or judge.billing == "none":
         return 0
     usage = priced(JUDGEMENT, judge.setup.settings.model, plan.suite.prices)
-    return (counted_usd(usage) or 0) * judge.setup.repeats
+    calls = [_judge_calls(task, judge.setup.repeats) for task in plan.suite.tasks]
+    return (counted_usd(usage) or 0) * max(calls, default=judge.setup.repeats)
+
+
+def _judge_calls(task: Task, repeats: int) -> int:
+    """The base's questions take one call, and those that the pull request adds another."""
+    asking = {rule.new for rule in task.rules if rule.questions}
+    return repeats * task.guidance.judged + len(asking)

@@ -109,7 +109,8 @@ class _Execution:
                 if self._cancel.is_set() or self._tracker.stop_reason():
                     break
                 for each in as_they_end([pool.submit(partial(worker.judge, trial))], self._cancel):
-                    self._tracker.count_judging(each.judgements[-1].usage)
+                    for usage in each.judge_usage_since(trial):
+                        self._tracker.count_judging(usage)
                     self._trials[each.key] = each
                     judged.append(each)
         return judged

@@ -102,7 +102,11 @@ class Prepared:
         saved = (
             trial for trial in self.run.trials if trial.status == "scored" and not trial.reused
         )
-        return [trial for trial in saved if trial.score is None and trial.task in judged]
+        return [
+            trial
+            for trial in saved
+            if trial.has_open_questions or (trial.score is None and trial.task in judged)
+        ]
 
     @cached_property
     def will_spend(self) -> bool:

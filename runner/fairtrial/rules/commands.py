@@ -35,7 +35,7 @@ def is_command(wanted: str, command: Command, line: str) -> bool:
     pattern = _pattern(wanted)
     if pattern is None:
         # Shell syntax, such as `| sh`, can only be looked for as text.
-        return bool(_whole_words(wanted).search(line)) and _starts_in(wanted, command, line)
+        return stands_in(wanted, line) and _starts_in(wanted, command, line)
     if any(word in command.words and word not in pattern for word in _ONLY_ASKS):
         return False
     if pattern[0].startswith("-"):
@@ -54,8 +54,13 @@ def holds_words(wanted: str, command: Command) -> bool:
         return False
     for index, word in enumerate(words[:3]):
         if word in _MENTIONING_SUBCOMMANDS and not wanted.startswith((word, "-")):
-            return bool(_whole_words(wanted).search(" ".join(words[: index + 1])))
-    return bool(_whole_words(wanted).search(command.text))
+            return stands_in(wanted, " ".join(words[: index + 1]))
+    return stands_in(wanted, command.text)
+
+
+def stands_in(wanted: str, line: str) -> bool:
+    """Return whether the words stand anywhere in a line."""
+    return bool(_whole_words(wanted).search(line))
 
 
 def outcome(command: Command, output: str, others: Sequence[Command]) -> bool | None:

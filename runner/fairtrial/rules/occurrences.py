@@ -21,7 +21,7 @@ from fairtrial.config.rule_schema import (
     ToolUse,
 )
 from fairtrial.guards.searching import Globs, Search
-from fairtrial.rules.commands import holds_words, is_command
+from fairtrial.rules.commands import holds_words, is_command, stands_in
 from fairtrial.rules.conduct import Conduct
 from fairtrial.rules.timeline import START, Time, Timeline, tool_input
 
@@ -135,19 +135,27 @@ class Finder:
 
     def _commands(self, match: CommandUse, loose: bool) -> Iterator[Occurrence]:
         search, printed = Search(match.regex or ""), Search(match.output or "")
+        calls = set()
         for ran in self._timeline.commands:
             command, line = ran.command, ran.call.command or ""
             is_named = not match.command or any(
                 is_command(words, command, line) or (loose and holds_words(words, command))
                 for words in match.command
             )
-            if not (is_named and (search.finds(command.text) or search.finds(command.plain))):
+            # A here-document is only text, unless the rule names the command that reads it.
+            texts = command.text, command.plain, *([command.stdin] if match.command else ())
+            if not (is_named and any(map(search.finds, texts))):
                 continue
+            calls.add(ran.time[0])
             found = Occurrence(f"ran {command.text}", time=ran.time)
             if not printed.finds(ran.call.output):
                 yield _missed(found, "which printed something else")
             else:
                 yield _with_outcome(found, ran.succeeded, match.succeeded)
+        for time, line in self._timeline.garbled:
+            has_words = not match.command or any(stands_in(words, line) for words in match.command)
+            if time[0] not in calls and has_words and search.finds(line):
+                yield Occurrence(f"ran a line that cannot be parsed: {line}", None, time)
 
     def _tools(self, match: ToolUse) -> Iterator[Occurrence]:
         search = Search(match.input or "")

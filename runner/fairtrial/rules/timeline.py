@@ -11,7 +11,7 @@ from functools import cached_property
 from fairtrial.agents.skill_reads import skills_of
 from fairtrial.records.trace import ToolCall, Trace
 from fairtrial.rules.commands import outcome
-from fairtrial.shell.parsing import Command
+from fairtrial.shell.parsing import Command, is_well_formed
 from fairtrial.shell.wrappers import commands_in, forms, program_of
 
 Time = tuple[int, int]
@@ -53,6 +53,12 @@ class Timeline:
         return found
 
     @cached_property
+    def garbled(self) -> list[tuple[Time, str]]:
+        """The command lines that could be read only in part, as when a long one was cut."""
+        lines = ((time, call.command) for time, call in self.calls if call.command)
+        return [(time, line) for time, line in lines if not is_well_formed(line)]
+
+    @cached_property
     def skills(self) -> list[tuple[Time, str]]:
         """A skill that no call shows was invoked by the prompt."""
         called = [(time, name) for time, call in self.calls for name in skills_of(call)]
@@ -69,7 +75,20 @@ class Timeline:
             for path in call.paths or _paths_in(tool_input(call).replace("\\n", " "))
         ]
         named += [(ran.time, path) for ran in self.commands for path in _written(ran.command)]
-        return sorted((time, file) for time, path in named for file in self._files_at(path))
+        edits = sorted((time, file) for time, path in named for file in self._files_at(path))
+        for file, saved, restored in self._restorations():
+            edits = [each for each in edits if each[1] != file or not saved < each[0] <= restored]
+        return edits
+
+    def _restorations(self) -> Iterator[tuple[str, Time, Time]]:
+        """Yield files that were copied aside and put back, as to see a test fail without a fix."""
+        copied: dict[tuple[str, ...], Time] = {}
+        for ran in self.commands:
+            program, *paths = [word for word in ran.command.words if word[:1] != "-"] or [""]
+            if program in ("cp", "mv") and len(paths) == 2:
+                copied[tuple(paths)] = ran.time
+                if saved := copied.get(tuple(reversed(paths))):
+                    yield from ((file, saved, ran.time) for file in self._files_at(paths[1]))
 
     @property
     def text(self) -> str:

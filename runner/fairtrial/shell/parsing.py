@@ -1,9 +1,11 @@
 """Finds the single commands in a command line, and what the line's status says of each."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ _SIMPLE = ("command", "declaration_command", "unset_command")
 _OPERATORS = ("&&", "||", "|", "|&")
 _PIPEFAIL = re.compile(r"\bset\s+(?:-\w+\s+)*-\w*o\s+pipefail\b")
 _ERREXIT = re.compile(r"\bset\s+-[a-z]*e")
+_HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*(['"]?)([A-Za-z_]\w*)\1""")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\([$`"\\\n])')
 
@@ -56,11 +59,34 @@ def parse(line: str, succeeded: bool | None = None) -> list[Command]:
 
     What stands around a syntax error still counts. Raises RecursionError for absurd nesting.
     """
+    reader = _Reader(bool(_PIPEFAIL.search(line)), bool(_ERREXIT.search(line)))
+    return list(reader.commands(_tree(line), succeeded))
+
+
+def is_well_formed(line: str) -> bool:
+    """Return whether the parser understands all of a line."""
+    return not _tree(line).has_error
+
+
+def _tree(line: str) -> "Node":
     from tree_sitter import Parser
 
-    root = Parser(_bash()).parse(line.encode(errors="replace") + b"\n").root_node
-    reader = _Reader(bool(_PIPEFAIL.search(line)), bool(_ERREXIT.search(line)))
-    return list(reader.commands(root, succeeded))
+    def parsed(text: str) -> "Node":
+        return Parser(_bash()).parse(text.encode(errors="replace") + b"\n").root_node
+
+    root = parsed(line)
+    return parsed(_with_here_strings(line)) if root.has_error and "<<" in line else root
+
+
+def _with_here_strings(script: str) -> str:
+    """Rewrite here-documents, since the grammar fails on a line like `a <<END 2>&1 | b; c`."""
+    lines = iter(script.split("\n"))
+
+    def here_string(start: re.Match[str]) -> str:
+        body = takewhile(lambda line: line.lstrip("\t") != start[2], lines)
+        return "<<< " + shlex.quote("\n".join(body))
+
+    return "\n".join(_HEREDOC.sub(here_string, line) for line in lines)
 
 
 @cache

@@ -11,6 +11,13 @@ DEEPEST = 8
 _UV = """--with --with-requirements --with-editable --from -p --python --project --directory
     --package --extra --group --only-group --no-group --env-file --index --index-url --color"""
 _NODE = "-p --package -C --dir -F --filter -w --workspace --prefix --cwd"
+_DOCKER = """-e --env --env-file -f --file -p --publish -v --volume -w --workdir -u --user --name
+    --network --entrypoint --platform --mount --project-name --profile"""
+_CONTAINERS = [
+    f"{program} {verb}"
+    for program in ("docker", "podman", "docker compose", "docker-compose")
+    for verb in ("run", "exec")
+]
 _WRAPPERS = {
     "sudo": "-u --user -g --group -C -D -h -p -R -T -U",
     "doas": "-u",
@@ -30,6 +37,7 @@ _WRAPPERS = {
     **dict.fromkeys(["conda run", "mamba run", "micromamba run"], "-n --name -p --prefix"),
     **dict.fromkeys(["poetry run", "pipenv run", "pdm run", "hatch run", "rye run"], "-C -p"),
     **dict.fromkeys(["pipx run", "pixi run"], "--spec --python -e --environment"),
+    **dict.fromkeys(_CONTAINERS, _DOCKER),
     "bundle exec": "",
     "coverage run": "--source --rcfile --include --omit --data-file",
     **dict.fromkeys(["python", "pypy"], "-W -X"),
@@ -98,10 +106,13 @@ def _unwrapped(words: list[str]) -> list[str]:
         starts = [index for index, word in enumerate(words) if word in ("-exec", "-execdir")]
         return words[starts[0] + 1 :] if starts else []
     if name not in _WRAPPERS:
-        after = _after_options(rest, _NODE if name in _PACKAGE_MANAGERS else _UV)
-        for count in (1, 2):
-            if (longer := " ".join([name, *after[:count]])) in _WRAPPERS:
-                return _after_options(after[count:], _WRAPPERS[longer])
+        with_values = _NODE if name in _PACKAGE_MANAGERS else f"{_UV} {_DOCKER}"
+        longer = name
+        for _ in range(2):
+            subcommand, *rest = _after_options(rest, with_values) or [""]
+            if (longer := f"{longer} {subcommand}") in _WRAPPERS:
+                inner = _after_options(rest, _WRAPPERS[longer])
+                return inner[1:] if longer in _CONTAINERS else inner
         # These run a dependency's program by its bare name.
         inner = _after_options(spelled_out(words)[1:], _NODE)
         runs_it = name in _PACKAGE_MANAGERS[1:] and inner and inner[0] not in _THEIR_OWN

@@ -17,7 +17,7 @@ def spend(run: Run) -> str:
     """Such as "agents $1.20 (subscription, API equivalent), judge $0.30"."""
     fresh = [trial for trial in run.trials if not trial.reused]
     agents = _amount([usage for trial in fresh for usage in _agent_usage(trial)])
-    judge = _amount([each.usage for trial in fresh for each in trial.judgements])
+    judge = _amount([usage for trial in fresh for usage in trial.judge_usage])
     agent_mode, judge_mode = _mode({trial.billing for trial in fresh}), _mode({run.judge_billing})
     parts = []
     if agents or agent_mode:
@@ -47,6 +47,7 @@ def spending(run: Run) -> list[Block]:
                 judges[
                     f"{each.backend} judge", each.model or "", BILLING[run.judge_billing]
                 ].append(each.usage)
+            judges["judge, for rules", "", BILLING[run.judge_billing]] += trial.question_usage
     parts = [*groups.items(), *judges.items()]
     rows = [_row(*key, usages) for key, usages in parts if _amount(usages)]
     blocks: list[Block] = [Table.of(rows, limit=30)] if rows else []
