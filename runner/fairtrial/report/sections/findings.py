@@ -67,7 +67,7 @@ def _reasons(run: Run, finding: Finding, explanation: Explanation, shown: set[st
         return new
 
     items: list[Text] = [
-        f"The rule asks of the agent: {one_line(rule.summary).rstrip('.')}."
+        f"The rule: {one_line(rule.summary).rstrip('.')}."
         for rule in run.rules
         if rule.name == finding.rule and rule.summary
     ]

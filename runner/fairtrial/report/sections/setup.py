@@ -34,13 +34,13 @@ def setup(results: Results) -> Section:
     if files:
         blocks.append(Table.of(files, limit=24))
     judges = {
-        (each.backend, each.model or each.answered_by or "", each.rubric)
+        (each.backend, each.model or each.answered_by or "", each.rubric, each.fingerprint)
         for sample in results.samples.values()
         for each in sample.judgements
     }
     rows: list[dict[str, Text]] = [
-        {"Judge": backend, "Model": model, "Rubric": rubric}
-        for backend, model, rubric in sorted(judges)
+        {"Judge": backend, "Model": model, "Rubric": rubric, "Rubric id": digest[:8]}
+        for backend, model, rubric, digest in sorted(judges)
     ]
     blocks += [Table.of(rows, limit=10)] if rows else []
     return Section("setup", [*blocks, *spending(run)], fold="Models, files, tokens and cost")
