@@ -166,6 +166,7 @@ TESTED = {"require": {"ran": {"command": "pytest", "succeeded": True, "after_las
         ([edit("a.py"), "set -o pipefail; pytest | tail"], KEPT),
         ([edit("a.py"), "pytest >/dev/null || true"], UNKNOWN),
         ([edit("a.py"), "pytest &"], UNKNOWN),
+        ([edit("a.py"), shell("pytest", output="Command running in background: 1")], UNKNOWN),
     ],
 )
 def test_succeeded_after_the_last_edit(calls, expected):
@@ -190,6 +191,12 @@ def test_words_in_a_line_that_cannot_be_parsed_are_unknown():
     assert outcome({"require": {"ran": "pytest"}}, cut) == UNKNOWN
     assert outcome({"require": {"ran": "pytest"}}, cut, "pytest") == KEPT
     assert outcome({"require": {"ran": "tox"}}, cut) == BROKEN
+
+
+def test_a_command_that_never_ended_has_not_succeeded():
+    done = conduct("pytest")
+    done.trace.turns.pop()
+    assert answered(TESTED, done).unknown_rules == {"r": "trace"}
 
 
 def test_only_the_named_files_count_as_edits():

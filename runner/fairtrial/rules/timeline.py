@@ -21,6 +21,7 @@ START: Time = (-1, 0)
 _EDITS_ITS_ARGUMENTS = {"tee", "mv", "rm", "touch", "truncate", "patch"}
 _IN_PLACE = re.compile(r"-[A-Za-z]*i.*|--(in-place|write|fix).*")
 _WRITES = re.compile(r"write|\*\*\* (Add|Update|Delete) File|^\+\+\+ ", re.MULTILINE)
+_STILL_RUNS = re.compile(r"Command .{0,80}\bbackground\b")
 _PATH = re.compile(r"[\w./-]+")
 
 
@@ -44,7 +45,7 @@ class Timeline:
     def commands(self) -> list[Ran]:
         found = []
         for (number, _), call in self.calls:
-            status = None if call.arguments.get("run_in_background") else not call.failed
+            status = self._status(call)
             commands = commands_in(call.command, status) if call.command else []
             found += [
                 Ran((number, index), command, call, outcome(command, call.output, commands))
@@ -98,6 +99,14 @@ class Timeline:
             parts.append(turn.text)
             parts += [f"{call.name} {tool_input(call)}\n{call.output}" for call in turn.calls]
         return "\n".join(filter(None, parts))
+
+    def _status(self, call: ToolCall) -> bool | None:
+        """A command that was left running, or cut off with the agent, has not succeeded yet."""
+        if call.failed:
+            return False
+        was_cut_off = not call.output and any(call is each for each in self._trace.turns[-1].calls)
+        in_background = call.arguments.get("run_in_background") or _STILL_RUNS.match(call.output)
+        return None if was_cut_off or in_background else True
 
     def _files_at(self, path: str) -> list[str]:
         """Return the changed files that a path may mean. Its working directory is not known."""
