@@ -15,9 +15,19 @@ from fairtrial.errors import ConfigError
 from fairtrial.guards import limits
 from fairtrial.repo.trees import Tree, join
 
+CASE_FILES = ("prompt.md", "case.yaml")
+"""Either makes a folder a case of `claude plugin eval`."""
+
 _ANYWHERE = re.compile(r"evals\.json|trigger[-_](evals?|queries)\.json")
 _BESIDE_A_SKILL = re.compile(r"evals([-_][\w-]+)?|EVALS?\.md|evals?[-_](set|queries)\.json")
+_TRIGGER_SET = re.compile(r"trigger[\w-]*\.json|evals?[-_](set|queries)\.json")
 _CASE_FILE = re.compile(r"((?:.*/)?evals/.+)/(?:case\.yaml|graders/[^/]+\.md)")
+
+
+def is_eval_file(path: str) -> bool:
+    """Tell by its name whether a file among evals holds skill-creator's cases or a trigger set."""
+    name = posixpath.basename(path)
+    return bool(_ANYWHERE.fullmatch(name) or _TRIGGER_SET.fullmatch(name))
 
 
 @lru_cache(maxsize=8)

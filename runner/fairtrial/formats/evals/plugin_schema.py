@@ -91,6 +91,12 @@ class GraderEntry(Keys):
     focus: Target = "last_message"
     baseline_file: RelativePath | None = None
 
+    @property
+    def is_with_only(self) -> bool:
+        """Whether it only shows that the plugin took part, so that it would inflate a gain."""
+        asks_for_skill = self.type == "tool_used" and self.tool == "Skill"
+        return self.arm == "with-only" or (asks_for_skill and self.arm != "both")
+
 
 class MockEntry(Keys):
     type: Literal["fixed", "agent"] = "fixed"
