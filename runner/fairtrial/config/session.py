@@ -34,3 +34,5 @@ class Session:
     """By server and tool."""
     stop_at: tuple[str, ...] = ()
     """A skill whose choice ends the run, by each name that it may have, the most exact first."""
+    model: str | None = None
+    """The one that it asks for. The variant's prevails."""

@@ -27,6 +27,8 @@ class Grader:
     """The rule that it stands for, as fairtrial.yml would spell it."""
     weight: float = 1
     """Its part in the reward. With 0, it is only a rule."""
+    summary: str = ""
+    """Its author's own words, if it has any."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,6 @@ class Case:
     scaffold_files: Files = field(default_factory=dict)
     seconds: float | None = None
     session: Session = field(default_factory=Session)
-    model: str | None = None
     skill_patterns: tuple[str, ...] = ()
     """What its graders look for in calls of the Skill tool."""
 

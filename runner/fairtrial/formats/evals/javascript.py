@@ -34,7 +34,9 @@ def _token(token: str, flags: str) -> str:
     if token in _OUTSIDE:
         return _OUTSIDE[token]
     if token == "$" and "m" not in flags:
-        return r"\Z"  # Python's `$` also matches before a last line end.
+        return r"\Z"
+    if token == "^" and "m" not in flags:
+        return r"\A"
     if token == "(?<":
         return "(?P<"
     if token.startswith("[") and len(token) > 1:

@@ -67,6 +67,7 @@ class PluginCase:
             system_prompt=run.append_system_prompt,
             env=run.env,
             mocks=read_mocks(self.tree, above, self.owner),
+            model=run.model,
         )
         case = Case(
             self.name,
@@ -75,7 +76,6 @@ class PluginCase:
             files=self._added_folders(written.context.add_dirs, document),
             seconds=run.timeout_seconds,
             session=session,
-            model=run.model,
             skill_patterns=tuple(
                 entry.input_match
                 for entry, _, _ in entries
@@ -127,7 +127,8 @@ class PluginCase:
                 cause = f"{document.where(under)}: the grader {name} {error.cause}"
                 raise ConfigError(cause, error.remedy) from None
             weight = 0 if entry.is_with_only and not all_are_hints else entry.weight
-            graders[name] = Grader(name, keys, weight)
+            summary = entry.criteria if entry.type in ("llm", "baseline") else None
+            graders[name] = Grader(name, keys, weight, summary or "")
         return tuple(graders.values())
 
     def _own_file(self, path: str) -> File | None:

@@ -117,9 +117,9 @@ class _Entry:
                     "Add one of them, so that it can be graded.",
                 )
             return trigger_case(prompt, should)
-        graders = [Grader(str(n), {"ask": text}) for n, text in enumerate(criteria, 1)]
+        graders = [Grader(str(n), _asking(text), 1, text) for n, text in enumerate(criteria, 1)]
         if not graders:
-            graders = [Grader("expected", {"ask": f"Does the work match this? {expected}"})]
+            graders = [Grader("expected", _asking(f"The work matches this: {expected}"), 1, expected)]
         files, shown = self._files()
         if shown:
             prompt += f"\n\nInput files: {', '.join(shown)}"
@@ -184,6 +184,10 @@ class _Entry:
 
     def _error(self, cause: str, fix: str) -> CaseError:
         return CaseError(f"{self.file.path}, case {self.name}: {cause}", fix)
+
+
+def _asking(question: str) -> dict[str, Any]:
+    return {"require": {"ask": question}}
 
 
 def _encodable(text: str) -> str:

@@ -1,0 +1,53 @@
+"""Fits a suite's evals to its variants, and says what of them is not honoured."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from fairtrial.agents import registry
+from fairtrial.config.suite import Suite, Task
+from fairtrial.errors import ConfigError
+from fairtrial.formats.evals.case import CaseError
+from fairtrial.guards.text import counted, first_few
+
+MOST_REFUSALS = 10
+
+
+def with_skills_named(suite: Suite) -> Suite:
+    """Return a suite whose evals call their skills as the variants do."""
+    known = _skills(suite)
+
+    def named(task: Task) -> Task:
+        name = next((name for name in task.skill_names if name in known), None)
+        return replace(task, skill=name) if name else task
+
+    return replace(suite, tasks=list(map(named, suite.tasks)))
+
+
+def _skills(suite: Suite) -> set[str]:
+    variants = (variant for arm in suite.variants.values() for variant in arm.values())
+    return {name for variant in variants for name in variant.skills}
+
+
+def remarks_on(suite: Suite, tasks: Sequence[Task]) -> Iterator[str]:
+    """Yield a sentence for each way in which these tasks will not run as their files ask."""
+    known = _skills(suite)
+    if absent := {task.skill or "" for task in tasks if task.skill_names} - known:
+        yield f"No variant has {first_few(sorted(absent))}, whose evals run without it."
+    if chosen := [task.name for task in tasks if task.session.model]:
+        yield f"The variants choose the model, and not the `model` of {first_few(chosen)}."
+    limited = [task.name for task in tasks if task.session.tools is not None]
+    for name, variant in suite.variants["head"].items() if limited else ():
+        if not registry.find(variant.settings.agent).limits_tools:
+            yield f"{name} cannot keep to the `allowed_tools` of {first_few(limited)}: it has all."
+
+
+def refusals(broken: Mapping[str, ConfigError]) -> Iterator[str]:
+    """Yield a sentence for each case that is left out."""
+    refused = [(name, error) for name, error in broken.items() if isinstance(error, CaseError)]
+    for name, error in refused[:MOST_REFUSALS]:
+        yield f"{name} is left out. {error}"
+    if more := [name for name, _ in refused[MOST_REFUSALS:]]:
+        yield (
+            f"So {'is' if len(more) == 1 else 'are'} {counted(len(more), 'more case')}, which "
+            f"`fairtrial list tasks` explains: {first_few(more)}."
+        )
