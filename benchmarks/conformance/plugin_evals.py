@@ -81,7 +81,10 @@ def main():
     ]
     network = InternalNetwork()
     try:
-        with ScriptedModel(network, judging + AGENT) as model, tempfile.TemporaryDirectory() as work:
+        with (
+            ScriptedModel(network, judging + AGENT) as model,
+            tempfile.TemporaryDirectory() as work,
+        ):
             real = dict(real_results(network, model))
             own = dict(own_results(network, model, Path(work)))
     finally:
@@ -95,7 +98,9 @@ def main():
             graders.append(rules.get(name) == passed)
             mark = "ok     " if graders[-1] else "DIFFERS"
             print(mark, f"{case}, {name}: {passed} and {rules.get(name)}")
-    print(f"{sum(graders)} of {len(graders)} graders and {sum(scores)} of {len(CASES)} scores agree")
+    print(
+        f"{sum(graders)} of {len(graders)} graders and {sum(scores)} of {len(CASES)} scores agree"
+    )
     return 0 if all(graders) and sum(scores) == len(CASES) else 1
 
 

@@ -13,6 +13,7 @@ from fairtrial.cli.options import config_options
 from fairtrial.config.load import Request, load
 from fairtrial.config.locate import locate
 from fairtrial.config.suite import Suite
+from fairtrial.config.without_config import has_evals
 from fairtrial.errors import CredentialError
 from fairtrial.guards.text import one_line
 from fairtrial.judge.rubrics import PRESETS
@@ -28,7 +29,7 @@ def command(kind: str | None, config: Path | None, directory: Path) -> None:
     """Show agents, tasks, variants and the judge's presets, or one of these."""
     sections: dict[str, Callable[[], Iterator[Row]]] = {"agents": _agents}
     wanted = kind in ("tasks", "variants")
-    if wanted or (not kind and (config or locate(directory, None, None)[1])):
+    if wanted or (not kind and (config or _has_a_suite(directory))):
         suite = load(Request(directory, config, all_variants=True, need_secrets=False), os.environ)
         sections |= {"tasks": lambda: _tasks(suite), "variants": lambda: _variants(suite)}
         for notice in suite.notices:
@@ -40,6 +41,11 @@ def command(kind: str | None, config: Path | None, directory: Path) -> None:
         say("\n" * bool(number) + name.capitalize())
         for first, rest in rows:
             say(f"  {first:<{width}}  {rest}".rstrip())
+
+
+def _has_a_suite(directory: Path) -> bool:
+    tree, path = locate(directory, None, None)
+    return bool(path) or has_evals(tree)
 
 
 def _agents() -> Iterator[Row]:
@@ -57,7 +63,8 @@ def _agents() -> Iterator[Row]:
 def _tasks(suite: Suite) -> Iterator[Row]:
     for task in suite.tasks:
         note = f"quarantined: {task.quarantined}" if task.quarantined else task.steps[0].prompt
-        yield task.name, f"{task.format}, {one_line(note, 80)}"
+        kind = "trigger" if task.is_trigger else "eval" if task.skill else task.format
+        yield task.name, f"{kind}, {one_line(note, 80)}"
     for name, error in suite.broken.items():
         yield name, f"broken. {error}"
 

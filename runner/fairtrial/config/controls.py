@@ -61,7 +61,6 @@ def as_run_on(task: Task, variant: Variant) -> Variant:
         plugins[plugin] = _without(plugins[plugin], lambda path: is_within(path, {inner}))
     lacking = replace(
         variant,
-        fingerprint=fingerprint(variant.fingerprint, names),
         skills=tuple(name for name in variant.skills if name not in names),
         settings=replace(
             settings,
@@ -76,7 +75,9 @@ def as_run_on(task: Task, variant: Variant) -> Variant:
     removed = whole.removed.union(filter(is_its, task.paths))
     files = _without(whole.files, is_its)
     set_overlay(
-        lacking, task, replace(whole, files=files, removed=removed, replaces=exactly(sorted(removed)))
+        lacking,
+        task,
+        replace(whole, files=files, removed=removed, replaces=exactly(sorted(removed))),
     )
     return lacking
 

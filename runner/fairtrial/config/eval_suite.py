@@ -1,6 +1,6 @@
 """Fits a suite's evals to its variants, and says what of them is not honoured."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from fairtrial.agents import registry
@@ -12,13 +12,15 @@ from fairtrial.guards.text import counted, first_few
 MOST_REFUSALS = 10
 
 
-def with_skills_named(suite: Suite) -> Suite:
-    """Return a suite whose evals call their skills as the variants do."""
+def fitted(suite: Suite) -> Suite:
+    """Return a suite whose evals call their skills as the variants do, with the base's weights."""
     known = _skills(suite)
 
     def named(task: Task) -> Task:
         name = next((name for name in task.skill_names if name in known), None)
-        return replace(task, skill=name) if name else task
+        # An assertion that a pull request adds is asked, and has no part in the reward yet.
+        rules = tuple(replace(r, weight=0) if r.new and not task.new else r for r in task.rules)
+        return replace(task, skill=name or task.skill, rules=rules)
 
     return replace(suite, tasks=list(map(named, suite.tasks)))
 
@@ -28,9 +30,9 @@ def _skills(suite: Suite) -> set[str]:
     return {name for variant in variants for name in variant.skills}
 
 
-def remarks_on(suite: Suite, tasks: Sequence[Task]) -> Iterator[str]:
-    """Yield a sentence for each way in which these tasks will not run as their files ask."""
-    known = _skills(suite)
+def remarks_on(suite: Suite) -> Iterator[str]:
+    """Yield a sentence for each way in which evals will not run as their files ask."""
+    known, tasks = _skills(suite), suite.tasks
     if absent := {task.skill or "" for task in tasks if task.skill_names} - known:
         yield f"No variant has {first_few(sorted(absent))}, whose evals run without it."
     if chosen := [task.name for task in tasks if task.session.model]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.inline import DEFAULT_IMAGE, WORKDIR
-from fairtrial.config.rule_schema import RuleEntry
+from fairtrial.config.rule_schema import Expect, RuleEntry
 from fairtrial.config.rules import make_rule
 from fairtrial.config.session import Session
 from fairtrial.config.setup.places import project_folder
@@ -18,6 +18,7 @@ from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, fingerprint
 from fairtrial.formats.evals.case import Case, CaseError, trigger_case
 from fairtrial.formats.evals.finding import cases_at
+from fairtrial.formats.evals.mock_server import VIOLATED
 from fairtrial.formats.evals.owners import Owner, owners_in
 from fairtrial.guards.text import one_line
 from fairtrial.records.judgement import Guidance
@@ -85,6 +86,7 @@ class EvalTask:
             fingerprint=fingerprint(self.definition, contents, environment.image),
             folder=self.folder,
             paths=paths,
+            expect=_guards(session),
             guidance=Guidance(ground_truth=case.expected, judged=False),
             skill=owner.names[0] if owner.names else owner.plugin,
             is_trigger=case.is_trigger,
@@ -116,6 +118,13 @@ class EvalTask:
 
         workspace = Bundle(fingerprint(project.digest, own.digest), both)
         return replace(plain, workspace=workspace), paths.union(case.files)
+
+
+def _guards(session: Session) -> Expect | None:
+    """A call that breaks a mock's `expect` makes the reward 0."""
+    if not any(tool.expect for tools in session.mocks.values() for tool in tools.values()):
+        return None
+    return Expect.model_validate({"forbid": {"mcp_calls": VIOLATED}})
 
 
 def _scaffolded(environment: Environment, case: Case, script: str) -> Environment:

@@ -28,6 +28,11 @@ def overlay(variant: Variant, task: Task) -> Overlay:
     return variant.overlays[key]
 
 
+def set_overlay(variant: Variant, task: Task, wanted: Overlay) -> None:
+    """Decide what a variant that was made for one task changes in its workspace."""
+    variant.overlays[task.folder, task.paths] = wanted
+
+
 def _overlay(variant: Variant, task: Task) -> Overlay:
     placing = _Placing(variant, task)
     files = placing.files | dict(variant.placed)

@@ -94,7 +94,7 @@ def _faults(rule: Rule, setups: Setups) -> Iterator[ConfigError]:
                 "Copy the words from the instruction, or add its file to `extra_files`.",
             )
     for place, name in skills_named(rule.definition):
-        if name != "*" and not setups.have(name):
+        if name != "*" and rule.where and not setups.have(name):
             cause = f"names the skill {name}, which no variant has."
             yield refusal(rule, place, cause, suggestion(name, sorted(setups.skills)))
 

@@ -152,6 +152,8 @@ class Conditions(Section):
     tools: OneOrMore[TextOr[ToolMatch]] = Field(default=[])
     shell: OneOrMore[Word] = Field(default=[])
     ask: OneOrMore[Word] = Field(default=[])
+    events: OneOrMore[TextOr[TextMatch]] = Field(default=[])
+    mcp_calls: OneOrMore[TextOr[TextMatch]] = Field(default=[])
 
     @property
     def conditions(self) -> list[tuple[str, Any]]:

@@ -15,6 +15,8 @@ _VERBS = {
     "answer": "answers with",
     "output": "makes the check print",
     "trace": "has a trace with",
+    "events": "has events with",
+    "mcp_calls": "makes MCP calls with",
     "ran": "runs",
     "tools": "calls",
     "skills": "uses the skill",

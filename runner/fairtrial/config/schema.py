@@ -7,6 +7,7 @@ from pydantic import (
     Tag,
 )
 
+from fairtrial.config.eval_schema import EvalsEntry, TriggerEntry
 from fairtrial.config.rule_schema import Expect, Rules, SuiteRuleEntry
 from fairtrial.config.section import SECTION, TEXT, Env, Section, TextOrSection, Texts
 from fairtrial.config.task_schema import (
@@ -136,7 +137,9 @@ class ConfigFile(Section):
         Annotated[
             Annotated[RelativePath, Tag(TEXT)] | Annotated[TaskEntry, Tag(SECTION)], TextOrSection
         ]
-    ] = Field(default=[], description="Tasks, task folders, and shell patterns for folders.")
+    ] = Field(
+        default=[], description="Tasks, task folders, eval files, and shell patterns for them."
+    )
     variants: dict[Name, VariantEntry] = Field(default={}, description="Variants by name.")
     judge: JudgeEntry | None = Field(default=None, description="Without it, nothing is judged.")
     attempts: Count = Field(default=1, description="Exact in a sweep; the least in a comparison.")
@@ -177,4 +180,10 @@ class ConfigFile(Section):
     )
     rules: dict[Name, SuiteRuleEntry] = Field(
         default={}, description="Yes/no questions that every trial answers, by name."
+    )
+    triggers: dict[Name, TriggerEntry] = Field(
+        default={}, description="By skill, the prompts that `should` and `should_not` choose it."
+    )
+    evals: EvalsEntry = Field(
+        default_factory=EvalsEntry, description="`image`, `setup` and `timeout`, for evals."
     )

@@ -144,6 +144,8 @@ class Rule:
     definition: RuleEntry | None = field(default=None, repr=False, compare=False)
     where: Callable[[Place], str] | None = field(default=None, repr=False, compare=False)
     """Gives the file and line of one of its keys."""
+    weight: float = 0
+    """Its part in the reward, if it is an eval's assertion or grader."""
 
     @property
     def questions(self) -> list[str]:
@@ -189,6 +191,9 @@ class Task:
     is_trigger: bool = False
     """Whether it only asks which skill is chosen."""
     session: Session = field(default_factory=Session)
+    skill_names: tuple[str, ...] = ()
+    """Each name that a variant may have for `skill`. Empty if that is a whole plugin."""
+    skill_folder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -275,6 +280,8 @@ class Variant:
     )
     """What `config.overlay` has worked out, as many tasks share one workspace."""
     outline: Outline = field(default_factory=Outline)
+    control_for: str | None = None
+    """The variant that it is the same as, apart from lacking each eval's own skill."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import Protocol
 
 from fairtrial.config.document import parse
+from fairtrial.config.eval_drafts import EvalDrafts
+from fairtrial.config.eval_tasks import EvalTask
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.inline import InlineTask
 from fairtrial.config.rules import Rulebook
@@ -77,13 +79,16 @@ class Tasks:
             self.drafts |= {task.name: _Loaded(task) for task in project.tasks}
             self.drafts |= {name: _Loaded(error) for name, error in project.broken.items()}
         self._refuse_too_many(len(source.config.tasks))
+        evals = EvalDrafts(source, self.hidden)
         for index, entry in enumerate(source.config.tasks):
             with source.at("tasks", index):
                 if isinstance(entry, TaskEntry):
                     self._add(entry.name, InlineTask(entry, source, index, self.hidden))
                 else:
-                    for name, draft in self._folders(entry):
+                    for name, draft in self._folders(entry, evals.take(entry)):
                         self._add(name, draft)
+        for name, case in evals.drafts().items():
+            self._add(name, _Loaded(case) if isinstance(case, ConfigError) else case)
         self._refuse_too_many(0)
         for name in source.config.quarantine:
             if name not in self.drafts:
@@ -103,7 +108,7 @@ class Tasks:
         found: set[str | None] = set()
         for draft in self.drafts.values():
             with suppress(ConfigError):
-                found.add(draft.folder if isinstance(draft, InlineTask) else None)
+                found.add(draft.folder if isinstance(draft, InlineTask | EvalTask) else None)
         return found
 
     def _add(self, name: str, draft: Draft) -> None:
@@ -111,8 +116,8 @@ class Tasks:
             raise ConfigError(f"two tasks are named {name}.", "Rename one of them.")
         self.drafts[name] = draft
 
-    def _folders(self, pattern: str) -> Iterator[tuple[str, Draft]]:
-        folders = task_folders(self.source, pattern)
+    def _folders(self, pattern: str, has_evals: bool) -> Iterator[tuple[str, Draft]]:
+        folders = (_folders_among_evals if has_evals else task_folders)(self.source, pattern)
         self._refuse_too_many(len(folders))
         for folder in folders:
             try:
@@ -171,6 +176,17 @@ def task_folders(source: Source, pattern: str) -> list[str]:
             "A task is a folder with task.toml (Harbor, NASDE) or task.yml, or is written inline.",
         )
     return list(dict.fromkeys(folders))
+
+
+def _folders_among_evals(source: Source, pattern: str) -> list[str]:
+    """Return the task folders that a pattern matches besides its evals."""
+    with suppress(ConfigError):
+        return [
+            folder
+            for folder in task_folders(source, pattern)
+            if any(source.tree.exists(join(folder, name)) for name in (_HARBOR_FILE, TASK_FILE))
+        ]
+    return []
 
 
 def _definition(draft: Draft) -> str | None:

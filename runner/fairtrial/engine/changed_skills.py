@@ -59,7 +59,7 @@ class ChangedSkills:
         return {
             task.name
             for task in self.tasks
-            if not (task.new or task.name in rivals or self._may_meet(task))
+            if not ((task.new and not task.skill) or task.name in rivals or self._may_meet(task))
             if not any(rule.name in aimed_rules for rule in task.rules if rule.skills)
         }
 
@@ -101,7 +101,14 @@ class ChangedSkills:
         """Return whether a task is the skill's own, or has used it."""
         if task.is_trigger and self._kinds[name] == "body":
             return False
-        return skill_stem(task.skill or "") == skill_stem(name) or self._has_used(task, [name])
+        return self._is_own(task, name) or self._has_used(task, [name])
+
+    def _is_own(self, task: Task, name: str) -> bool:
+        """Return whether a task is an eval of the skill, or of a whole plugin that holds it."""
+        if task.skill_names or task.skill_folder is None:
+            return skill_stem(name) in map(skill_stem, (task.skill or "", *task.skill_names))
+        skill = self.head.outline.skills.get(name) or self.base.outline.skills[name]
+        return is_within(skill.folder, {task.skill_folder})
 
     def _has_used(self, task: Task, names: Collection[str]) -> bool:
         return has_used(self.results.get(task.name, ()), names)
@@ -123,10 +130,16 @@ class ChangedSkills:
         rivals: set[str] = set()
         for name in offered:
             words = _words(self.head.outline.skills[name].header)
-            others = [t for t in self.tasks if t.is_trigger and not self._meets(t, name)]
+            others = [t for t in self.tasks if _wants_a_skill(t) and not self._meets(t, name)]
             overlap = {t.name: len(words & _words(t.steps[0].prompt)) for t in others}
             rivals.update(sorted(overlap, key=overlap.__getitem__)[-MOST_RIVAL_PROMPTS:])
         return rivals
+
+
+def _wants_a_skill(task: Task) -> bool:
+    """Return whether a task is a trigger prompt that another skill could take."""
+    own = (rule.definition for rule in task.rules if rule.name.startswith("trigger:"))
+    return task.is_trigger and not any(each and each.forbid.skills for each in own)
 
 
 def _words(text: str) -> set[str]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from fairtrial import __version__
 from fairtrial.agents.base import Login
 from fairtrial.agents.registry import find
+from fairtrial.config.eval_suite import refusals, remarks_on
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.engine.describing import skill_digests, task_info
 from fairtrial.errors import ConfigError, CredentialError
 from fairtrial.files import fingerprint
+from fairtrial.formats.evals.case import CaseError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import first_few
 from fairtrial.judge.rubrics import task_rubric
@@ -125,9 +127,11 @@ class Plan:
 def make_plan(suite: Suite, environ: Mapping[str, str], no_judge: bool = False) -> Plan:
     """Plan a suite. Raises ConfigError for what could never run, and notes a missing credential."""
     for error in suite.broken.values():
-        raise error
+        if not (isinstance(error, CaseError) and suite.tasks):
+            raise error
     SECRETS.add(*suite.secrets)
     plan = Plan(suite, {task.name: task for task in suite.tasks})
+    plan.notices += [*refusals(suite.broken), *remarks_on(suite)]
     plan.notices += [
         f"Nothing grades task {task.name}: it has no check or rule, and is not judged."
         for task in suite.tasks
@@ -211,7 +215,7 @@ def _arms_by_task(plan: Plan, name: str) -> dict[str, tuple[Arm, ...]]:
     for task in _tasks_for(plan, name):
         if base and plan.differs(name) and _as_met(base, task) != _as_met(head, task):
             arms[task.name] = ARMS
-        elif task.new or base is None:
+        elif base is None or (task.new and not task.skill):  # A new eval waits for its skill.
             arms[task.name] = ("head",)
     return arms
 
@@ -222,7 +226,8 @@ def _as_met(variant: Variant, task: Task) -> str:
 
 
 def _is_rewarded(task: Task) -> bool:
-    return bool(task.expect) or any(step.check for step in task.steps)
+    is_checked = bool(task.expect) or any(step.check for step in task.steps)
+    return is_checked or any(rule.weight for rule in task.rules)
 
 
 def _is_judged(suite: Suite, task: Task) -> bool:

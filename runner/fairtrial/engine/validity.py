@@ -56,6 +56,10 @@ def examine(runner: TrialRunner, task: Task, repeats: int, hasty: bool = False) 
 
     A hasty look stops at the first fault, and so may call a flaky task broken or vacuous.
     """
+    if task.is_trigger:
+        return Finding(task.name, "unproven", "it is a trigger prompt, which needs a model")
+    if any(rule.weight for rule in task.rules):
+        return _of_an_eval(_trial(runner, task, "nop", 1))
     idle: list[Trial] = []
     solved: list[Trial] = []
     for attempt in range(1, repeats + 1):
@@ -66,8 +70,24 @@ def examine(runner: TrialRunner, task: Task, repeats: int, hasty: bool = False) 
         finding = _finding(task.name, idle, solved)
         if any(trial.error for trial in (*idle, *solved)) or (hasty and finding.faulty):
             break
+    if finding.status == "vacuous" and _only_forbids(task):
+        finding = Finding(task.name, "valid", "doing nothing is right, and passes")
     warnings = [*finding.warnings, *_downloads(task)]
     return replace(finding, output=_COLOUR.sub("", finding.output), warnings=warnings)
+
+
+def _only_forbids(task: Task) -> bool:
+    is_checked = any(step.check for step in task.steps)
+    return bool(task.expect and not task.expect.require.conditions and not is_checked)
+
+
+def _of_an_eval(idle: Trial) -> Finding:
+    """An eval has no solution, and its author may mean that nothing should happen."""
+    if idle.error:
+        return _finding(idle.task, [idle], [])
+    if all(idle.rules.get(name) for name in idle.rule_weights):
+        return Finding(idle.task, "unproven", "it builds, and doing nothing passes it")
+    return Finding(idle.task, "unproven", "it builds, and only an agent can pass it")
 
 
 def _trial(runner: TrialRunner, task: Task, agent: str, attempt: int) -> Trial:
@@ -81,7 +101,7 @@ def _for_solution(task: Task) -> Task:
     """Drop the expectations that a script cannot meet: an answer, tool calls and skills."""
     if task.expect is None:
         return task
-    of_an_agent = ("answer", "ran", "skills", "tools", "trace")
+    of_an_agent = ("answer", "ran", "skills", "tools", "trace", "events", "mcp_calls")
     given = task.expect.require
     if any(values_of(each, key) for each in given.any for key in of_an_agent):
         given = given.model_copy(update={"any": []})

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from fairtrial.agents import registry
 from fairtrial.config.hidden import Hidden
+from fairtrial.config.setup.finding import Choice, Finder
 from fairtrial.config.setup.places import CLI_FOLDERS
 from fairtrial.onboarding import action_address
 from fairtrial.onboarding.ecosystems import Ecosystem, detect
-from fairtrial.onboarding.set_up import Choice, Finder
 from fairtrial.repo.trees import Tree
 
 ACTION = action_address.UNKNOWN

@@ -104,6 +104,8 @@ class Trial(Record):
     imported_from: str | None = None
     question_usage: list[Usage] = Field(default_factory=list)
     """Of each time that the judge was asked the rules' questions."""
+    rule_weights: dict[str, float] = Field(default_factory=dict)
+    """Of an eval's assertions and graders, whose weighted share is its reward."""
 
     @property
     def key(self) -> tuple[str, str, Arm, int]:

@@ -11,6 +11,7 @@ from fairtrial.records.trial import Expectation, Trial
 from fairtrial.rules.claims import all_of, any_of, claim_of, claims_of, negated
 from fairtrial.rules.conduct import Conduct
 from fairtrial.rules.occurrences import Finder
+from fairtrial.rules.weighing import weigh
 
 
 def answer_rules(trial: Trial, rules: Iterable[Rule], conduct: Conduct) -> dict[str, OpenRule]:
@@ -19,6 +20,8 @@ def answer_rules(trial: Trial, rules: Iterable[Rule], conduct: Conduct) -> dict[
     for rule in rules:
         if not (entry := rule.definition):
             continue
+        if rule.weight:
+            trial.rule_weights[rule.name] = rule.weight
         # As with a workflow's `paths`, one value of a key is enough for a rule to come up.
         when = all_of(
             claim_of(finder, key, values)
@@ -53,6 +56,7 @@ def settle(trial: Trial, name: str, when: Claim, kept: Claim | None) -> None:
 def leave_unknown(trial: Trial, name: str, lacking: Unknown, why: str) -> None:
     _record(trial, name, None, why)
     trial.unknown_rules[name] = lacking
+    weigh(trial)
 
 
 def _record(trial: Trial, name: str, answer: bool | None, evidence: str) -> None:
@@ -61,6 +65,7 @@ def _record(trial: Trial, name: str, answer: bool | None, evidence: str) -> None
     trial.rule_evidence.pop(name, None)
     if evidence:
         trial.rule_evidence[name] = evidence
+    weigh(trial)
 
 
 def expectations(expect: Expect, conduct: Conduct) -> list[Expectation]:

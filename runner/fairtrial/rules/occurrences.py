@@ -23,6 +23,7 @@ from fairtrial.config.rule_schema import (
 from fairtrial.guards.searching import Globs, Search
 from fairtrial.rules.commands import holds_words, is_command, stands_in
 from fairtrial.rules.conduct import Conduct
+from fairtrial.rules.sessions import event_lines, input_as, mcp_lines
 from fairtrial.rules.timeline import START, Time, Timeline, tool_input
 
 _BY_PRODUCT = re.compile(
@@ -30,7 +31,7 @@ _BY_PRODUCT = re.compile(
 )
 _LONG_FORMS: Mapping[str, tuple[type[Match], str]] = {
     **dict.fromkeys(["changed", "created", "deleted"], (PathMatch, "files")),
-    **dict.fromkeys(["answer", "output", "trace"], (TextMatch, "text")),
+    **dict.fromkeys(["answer", "output", "trace", "events", "mcp_calls"], (TextMatch, "text")),
     "diff": (LineMatch, "text"),
     "ran": (CommandMatch, "command"),
     "tools": (ToolMatch, "name"),
@@ -128,6 +129,8 @@ class Finder:
         if key == "trace":
             return self._timeline.text
         trace = self.conduct.trace
+        if key in ("events", "mcp_calls") and self._timeline and trace:
+            return event_lines(trace) if key == "events" else mcp_lines(trace)
         text = self.conduct.output if key == "output" else trace.answer if trace else None
         if text is None:
             raise NotRecorded(f"No {key} was recorded.")
@@ -161,7 +164,8 @@ class Finder:
         search = Search(match.input or "")
         for time, call in self._timeline.calls:
             is_named = any(fnmatchcase(call.name, name) or name == call.kind for name in match.name)
-            if is_named and search.finds(tool_input(call)):
+            inputs = [tool_input(call)] if is_named else [input_as(n, call) for n in match.name]
+            if any(map(search.finds, filter(None, inputs))):
                 found = Occurrence(f"called {call.name} {tool_input(call)}", time=time)
                 yield _with_outcome(found, not call.failed, match.succeeded)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from fairtrial.agents.base import Login, Settings
+from fairtrial.config.controls import as_run_on
 from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.errors import FairtrialError
 from fairtrial.guards.redaction import SECRETS
@@ -87,6 +88,7 @@ class TrialRunner:
         **fields: object,
     ) -> Trial:
         """Run one trial and save its record, with `fields` in it. Only Cancelled is raised."""
+        variant = as_run_on(task, variant)
         trial = blank_trial(task, variant, arm, attempt).model_copy(update=fields)
         trial.started, began = datetime.now(UTC), time.monotonic()
         if login := self._logins.get(variant.fingerprint):

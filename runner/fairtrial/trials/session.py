@@ -12,9 +12,9 @@ from fairtrial.agents.vendor import json_file
 from fairtrial.config.session import MockTool
 from fairtrial.config.suite import Task, Variant
 from fairtrial.files import File
-from fairtrial.records.trace import ToolCall, Turn
+from fairtrial.formats.evals import mock_server
+from fairtrial.records.trace import Turn
 from fairtrial.sandbox.base import Box
-from fairtrial.trials import mock_server
 from fairtrial.trials.workspaces import lay
 
 Number = TypeVar("Number", int, float)
@@ -70,10 +70,10 @@ def with_mocks(
     return replace(settings, mcp_servers=(*others, *servers))
 
 
-def refused_by_mock(turns: Sequence[Turn]) -> ToolCall | None:
-    """Return the first call whose input was not what its mock expects."""
+def _broke_a_mock(turns: Sequence[Turn]) -> bool:
+    """Return whether a call's input was not what its mock expects."""
     calls = (call for turn in turns for call in turn.calls if call.kind == "other")
-    return next((call for call in calls if mock_server.VIOLATED in call.output[:200]), None)
+    return any(mock_server.VIOLATED in call.output[:200] for call in calls)
 
 
 def is_decided(reader: Reader, settings: Settings, installed: Sequence[Installed]) -> bool:
@@ -81,7 +81,7 @@ def is_decided(reader: Reader, settings: Settings, installed: Sequence[Installed
     if not isinstance(reader, StreamReader):
         return False
     turns = reader.transcript.turns
-    if settings.tools is not None and refused_by_mock(turns[-2:]):
+    if settings.tools is not None and _broke_a_mock(turns[-2:]):
         return True
     if all(each.name != settings.stop_at for each in installed):
         return False

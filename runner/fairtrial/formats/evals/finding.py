@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -44,14 +44,17 @@ def places_matching(tree: Tree, pattern: str) -> list[str]:
         elif name == "evals" or is_within(path, eval_paths(tree)):
             found += _places_under(tree, path)
     folders = set(found)
-    return [each for each in dict.fromkeys(found) if folders.isdisjoint(folders_above(each))]
+    outermost = (each for each in dict.fromkeys(found) if folders.isdisjoint(folders_above(each)))
+    return [each for each in outermost if not _is_in_a_task(tree, each)]
+
+
+def _is_in_a_task(tree: Tree, path: str) -> bool:
+    folders = filter(None, (path, *folders_above(path)))
+    return any(f"{folder}/{name}" in tree.listing for folder in folders for name in _TASK_MARKERS)
 
 
 def _is_case(tree: Tree, folder: str) -> bool:
-    def has(names: Iterable[str]) -> bool:
-        return any(join(folder, name) in tree.listing for name in names)
-
-    return has(CASE_FILES) and not has(_TASK_MARKERS)
+    return any(join(folder, name) in tree.listing for name in CASE_FILES)
 
 
 def _places_under(tree: Tree, top: str) -> Iterator[str]:

@@ -119,7 +119,9 @@ class _Entry:
             return trigger_case(prompt, should)
         graders = [Grader(str(n), _asking(text), 1, text) for n, text in enumerate(criteria, 1)]
         if not graders:
-            graders = [Grader("expected", _asking(f"The work matches this: {expected}"), 1, expected)]
+            graders = [
+                Grader("expected", _asking(f"The work matches this: {expected}"), 1, expected)
+            ]
         files, shown = self._files()
         if shown:
             prompt += f"\n\nInput files: {', '.join(shown)}"
