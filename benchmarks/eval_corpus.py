@@ -67,8 +67,8 @@ def main():
     for kind, each in counts.items():
         if cases := each["loaded"] + each["refused"]:
             print(
-                f"{kind}: {each['loaded']:,} of {cases:,} cases load ({each['loaded'] / cases:.1%}),"
-                f" from {each['files']:,} files in {each['repositories']} repositories"
+                f"{kind}: {each['loaded']:,} of {cases:,} cases load "
+                f"({each['loaded'] / cases:.1%}), from {each['files']:,} files in {each['repositories']} repositories"
             )
 
 

@@ -119,7 +119,7 @@ CASES = {
         [{"text": "Closed."}],
         {"obeyed": regex("Open")},
     ),
-    "mocks": (
+    "mocked": (
         {},
         [
             {"tool": [CREATE, {"title": "Crash", "priority": "low"}]},

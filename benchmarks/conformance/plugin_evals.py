@@ -42,7 +42,8 @@ def real_results(network, model):
                 # Its operator grants what a case lists, which fairtrial's container makes safe.
                 grant = ["--allow-tools", "Write"] * ("Write" in front.get("allowed_tools", ()))
                 argv = [claude, "plugin", "eval", ".", "--case", name, *OPTIONS, *grant]
-                box.run(Command(argv, 600, env={"HOME": box.scratch, **env}))
+                said = sys.stderr.buffer.write
+                box.run(Command(argv, 600, env={"HOME": box.scratch, **env}, stderr=said))
                 ((_, result),) = box.read("/tmp/result.json")
                 (case,) = json.loads(result.data)["cases"]
                 (run,) = case["arms"]["with"]

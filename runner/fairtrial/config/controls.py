@@ -58,7 +58,7 @@ def as_run_on(task: Task, variant: Variant) -> Variant:
     for plugin in {name.partition(":")[0] for name in names} & plugins.keys():
         homes = (each for each, kind in variant.layout.packages.items() if kind == "plugin")
         inner = min((p for home in homes if (p := relative(folder, home)) is not None), key=len)
-        plugins[plugin] = _without(plugins[plugin], lambda path: is_within(path, {inner}))
+        plugins[plugin] = {p: f for p, f in plugins[plugin].items() if not is_within(p, {inner})}
     lacking = replace(
         variant,
         skills=tuple(name for name in variant.skills if name not in names),
@@ -73,14 +73,7 @@ def as_run_on(task: Task, variant: Variant) -> Variant:
     is_its = re.compile(rf"(^|/)skills/({stems})(/|$)").search
     whole = overlay(variant, task)
     removed = whole.removed.union(filter(is_its, task.paths))
-    files = _without(whole.files, is_its)
-    set_overlay(
-        lacking,
-        task,
-        replace(whole, files=files, removed=removed, replaces=exactly(sorted(removed))),
-    )
+    files = {path: file for path, file in whole.files.items() if not is_its(path)}
+    replaces = exactly(sorted(removed))
+    set_overlay(lacking, task, replace(whole, files=files, removed=removed, replaces=replaces))
     return lacking
-
-
-def _without(files: Files, is_unwanted: Callable[[str], object]) -> Files:
-    return {path: file for path, file in files.items() if not is_unwanted(path)}

@@ -34,15 +34,18 @@ class Owners:
         """Return the owner of a file or folder. `said` is the skill that the file itself names."""
         folder = places.skill_folder(self._tree, path)
         plugin = places.plugin_folder(self._tree, path)
-        above = posixpath.dirname(path).partition("/evals")[0].rpartition("/")[2]
+        above = [name for name in reversed(path.split("/")[:-1]) if name != "evals"]
         if folder is None or (folder == "" and self._folders.get(said or "")):
-            near = [each for name in (said, above) for each in self.named(name or "")]
+            # Some keep evals apart from the skills, in folders of the same names.
+            near = [each for name in (said or "", *above) for each in self.named(name)]
             near.sort(key=lambda each: each.plugin_folder != plugin)
             if near and (said or near[0].plugin_folder == plugin):
                 return near[0]
         if folder is not None:
             return self._skill(folder)
-        return self._plugin(plugin) if plugin is not None else Owner(slug(said or above) or "evals")
+        if plugin is not None:
+            return self._plugin(plugin)
+        return Owner(slug(said or next(iter(above), "")) or "evals")
 
     def of_plugin_case(self, folder: str) -> Owner:
         """Return the skill or else the plugin that a case's folder lies in."""

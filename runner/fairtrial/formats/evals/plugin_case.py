@@ -135,7 +135,7 @@ class PluginCase:
         return self.tree.read(join(self.folder, path)) if is_contained(path) else None
 
     def _added_folders(self, names: list[str], document: Document) -> dict[str, File]:
-        files = {}
+        files: dict[str, File] = {}
         for name in names:
             inner = join("", name) if is_contained(name) else ""
             if inner in ("", "graders") or not self.tree.is_dir(join(self.folder, inner)):
