@@ -41,7 +41,7 @@ def count(clone, counts, why):
     source, hidden = Source(tree, "fairtrial.yml", ConfigFile(), {}), Hidden([])
     found = dict.fromkeys(places(tree))
     for kind in {kind for kind, _ in found}:
-        counts[kind]["repositories"] += 1
+        counts[kind]["clones"] += 1
     for kind, place in found:
         counts[kind]["files"] += 1
         for _, task in eval_tasks(place, source, hidden):
@@ -66,10 +66,8 @@ def main():
         count(clone.resolve(), counts, options.why)
     for kind, each in counts.items():
         if cases := each["loaded"] + each["refused"]:
-            print(
-                f"{kind}: {each['loaded']:,} of {cases:,} cases load "
-                f"({each['loaded'] / cases:.1%}), from {each['files']:,} files in {each['repositories']} repositories"
-            )
+            share = f"{each['loaded']:,} of {cases:,} cases load ({each['loaded'] / cases:.1%})"
+            print(f"{kind}: {share}, in {each['files']} files of {each['clones']} repositories")
 
 
 if __name__ == "__main__":

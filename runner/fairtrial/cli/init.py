@@ -29,11 +29,12 @@ def command(config: Path | None, directory: Path, action: str | None = None) -> 
     tree = Tree.around(target.parent)
     folder = tree.path_of(target.parent)
     found = starter.survey(tree, folder)
-    ecosystem, agents = found.ecosystem, found.chosen_agents
+    ecosystem, agents = found.ecosystem, found.paying_agents
     say(f"Instruction files: {_listed(found.instructions)}")
     say(f"Skills: {_listed(found.skills)}")
     say(f"Plugins: {_listed(found.plugins)}")
-    say(f"Agents: {', '.join(agents)}")
+    say(f"Evals: {_listed(found.evals)}")
+    say(f"Agents: {', '.join(found.chosen_agents)}")
     say(f"Language: {ecosystem.language if ecosystem else 'not recognised'}")
     say(f"Test command: {ecosystem.runner if ecosystem else 'give one to `mine --command`'}\n")
 
@@ -47,7 +48,10 @@ def command(config: Path | None, directory: Path, action: str | None = None) -> 
         say(f"In the workflow, `uses: {starter.ACTION}` has to name the repository that hosts it.")
     for advice in dict.fromkeys(map(starter.secret_advice, agents)):
         say(f"\n{advice}")
-    say("\nNext: `fairtrial mine` makes tasks of your history, and `fairtrial check` tries them.")
+    following = "`fairtrial mine` makes tasks of your history, and `fairtrial check` tries them"
+    if found.evals:
+        following = "`fairtrial check` tries your evals for free, and `fairtrial plan` prices them"
+    say(f"\nNext: {following}.")
 
 
 def _listed(paths: list[str]) -> str:

@@ -38,6 +38,7 @@ def run_options(command: Command) -> Command:
         option("--compare-n", type=COUNT, default=5, metavar="N", help="Runs in the trend."),
         option("--baseline", type=FOLDER, metavar="DIR", help="A saved run to hold a sweep to."),
         option("--reference", metavar="VARIANT", help="Measure a sweep's variants against it."),
+        option("--skill-gain", is_flag=True, help="Run evals with and without their skill."),
         option("--prompt", metavar="TEXT", help="A one-off task, with no config file."),
         option("--prompt-file", type=PATH, metavar="FILE", help="The same, from a file."),
         option("--judge-model", metavar="MODEL", help="Judge with this model."),

@@ -1,7 +1,6 @@
 """For "does this skill help?": a control beside each variant, which lacks each eval's own skill."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 from fairtrial.config.overlay import overlay, set_overlay
@@ -9,7 +8,7 @@ from fairtrial.config.patterns import exactly, relative
 from fairtrial.config.setup.places import is_within
 from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.errors import ConfigError
-from fairtrial.files import Files, fingerprint
+from fairtrial.files import fingerprint
 
 
 def with_controls(suite: Suite) -> Suite:

@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from fairtrial.agents.prices import Price
-from fairtrial.config import judging, shootout
+from fairtrial.config import judging, shootout, without_config
 from fairtrial.config.arms import Arms
+from fairtrial.config.controls import with_controls
 from fairtrial.config.edits import ignored_edits, template
+from fairtrial.config.eval_suite import fitted
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.locate import earlier_path, locate, missing
 from fairtrial.config.rejudging import judge_setup
@@ -100,6 +102,7 @@ def load(request: Request, environ: Mapping[str, str]) -> Suite:
         suite = replace(suite, variants=variants, judge=_judge(rules, hidden, request.selection))
         require_known_names(suite, head_tasks, partial(_everything, arms))
         suite = without_unanswerable(suite, head_tasks, no_judge=request.selection.no_judge)
+        suite = with_controls(fitted(suite)) if request.selection.skill_gain else fitted(suite)
     if request.need_secrets:
         _require_variables(suite, request.tasks_from_head)
     sources = [source for source in (base, head) if source]
@@ -131,6 +134,9 @@ def _head(request: Request, environ: Mapping[str, str]) -> tuple[Source, Request
 
         folder_given = request.directory / (request.config or "")
         found = dataset(tree, folder_given, request.selection, environ)
+        is_top = not request.config or folder_given.resolve() == tree.root
+        if found is None and is_top and without_config.has_evals(tree):
+            found = without_config.of_evals(tree, request.selection, environ)
     else:
         found = Source.read(tree, path, environ)
     if found is None:
@@ -154,6 +160,8 @@ def _base(head: Source, tree: Tree | None, request: Request) -> Source | None:
     if head.document is None and request.prompt is not None:
         return replace(head, tree=tree, notices=[], secrets=[])
     try:
+        if without_config.is_made_up(head):
+            return without_config.on_base(tree, request.selection, head.environ)
         base = Source.read(tree, earlier_path(head.path, head.tree, tree), head.environ)
     except ConfigError as error:
         head.notices.append(f"On the base, {error.cause} {_ONLY_MEASURED}")

@@ -6,13 +6,14 @@ from fairtrial.agents import registry
 from fairtrial.config.hidden import Hidden
 from fairtrial.config.schema import ConfigFile, JudgeEntry, VariantEntry
 from fairtrial.config.setup.finding import Finder
-from fairtrial.config.source import Source
+from fairtrial.config.source import CONFIG_NAMES, Source
 from fairtrial.formats.evals.finding import patterns_in
 from fairtrial.records.run import Selection
 from fairtrial.repo.trees import Tree
 
 PATH = "."
 """Stands where a config would, so that `--config` finds the suite again."""
+_NAME = "default"
 _DEFAULT_AGENT = "claude"
 
 
@@ -38,12 +39,22 @@ def of_evals(tree: Tree, selection: Selection, environ: Mapping[str, str]) -> So
             plugins=choice.plugins,
         )
     config = ConfigFile(
-        name="default",
+        name=_NAME,
         tasks=list(patterns_in(tree)),
         variants=variants,
         judge=None if selection.judge_model else judge_for(agents[0]),
     )
     return Source(tree, PATH, config, environ)
+
+
+def is_made_up(source: Source) -> bool:
+    return source.document is None and (source.path, source.config.name) == (PATH, _NAME)
+
+
+def on_base(tree: Tree, selection: Selection, environ: Mapping[str, str]) -> Source:
+    """Return the base's config, for a head that has none. Deleting one does not shed its rules."""
+    written = (Source.read(tree, name, environ) for name in CONFIG_NAMES)
+    return next(filter(None, written), None) or of_evals(tree, selection, environ)
 
 
 def judge_for(agent: str) -> JudgeEntry:

@@ -51,6 +51,7 @@ class Choices(TypedDict, total=False):
     judge_model: str | None
     no_judge: bool
     yes: bool
+    skill_gain: bool
 
 
 def checked(given: object) -> Choices:
@@ -95,6 +96,7 @@ def options_for(
         timeout=_seconds(choices.get("timeout"), front),
         judge_model=choices.get("judge_model"),
         no_judge=choices.get("no_judge", False),
+        skill_gain=choices.get("skill_gain", False),
     )
     request = Request(
         directory=Path(directory),

@@ -119,6 +119,7 @@ class Plan:
             outline=variant.outline.fingerprint,
             skill_digests=skill_digests(variant),
             load_failures=list(variant.load_failures),
+            control_for=variant.control_for,
             watched=list(variant.watched),
             new=self.is_comparison and variant.name not in self.suite.variants["base"],
         )

@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 
 from fairtrial.agents import registry
 from fairtrial.config.hidden import Hidden
+from fairtrial.config.patterns import relative
 from fairtrial.config.setup.finding import Choice, Finder
 from fairtrial.config.setup.places import CLI_FOLDERS
+from fairtrial.config.without_config import judge_for
+from fairtrial.formats.evals.finding import patterns_in
 from fairtrial.onboarding import action_address
 from fairtrial.onboarding.ecosystems import Ecosystem, detect
 from fairtrial.repo.trees import Tree
@@ -29,10 +32,18 @@ class Survey:
     ecosystem: Ecosystem | None
     plugins: list[str] = field(default_factory=list)
     choice: Choice = field(default_factory=Choice)
+    evals: list[str] = field(default_factory=list)
+    """Patterns for `tasks`."""
 
     @property
     def chosen_agents(self) -> list[str]:
         return self.choice.agents or self.agents[:1]
+
+    @property
+    def paying_agents(self) -> list[str]:
+        """Those whose secrets the workflow needs: the chosen ones, and the evals' judge."""
+        judges = [judge_for(self.chosen_agents[0]).agent] if self.evals else []
+        return list(dict.fromkeys([*self.chosen_agents, *judges]))
 
 
 def survey(tree: Tree, folder: str) -> Survey:
@@ -53,6 +64,7 @@ def survey(tree: Tree, folder: str) -> Survey:
         detect(paths),
         [each or "." for each in finder.plugins()],
         choice,
+        [inner for each in patterns_in(tree) if (inner := relative(each, folder))],
     )
 
 
@@ -74,13 +86,21 @@ def config_text(found: Survey, sandbox: str = "docker", pattern: str | None = No
     """Write a first config. It switches on as few agents as it can, since each needs a secret."""
     lines = ["# Paths are relative to this file. `fairtrial check` tries the tasks for free."]
     lines += ["sandbox: local  # no isolation"] if sandbox == "local" else []
-    lines += ["tasks:", *([f"  - {json.dumps(pattern)}"] if pattern else _first_task(found))]
+    patterns = [f"  - {json.dumps(each)}" for each in filter(None, (pattern, *found.evals))]
+    lines += ["tasks:", *(patterns or _first_task(found))]
     lines += ["", "# A pull request that changes a variant, or a file that it reads, is compared."]
     lines += ["variants:", *_variants(found)]
-    lines += ["", "# judge: {agent: claude}  # also scores how the work was done"]
+    lines += ["", _judge(found)]
     lines += ["budget:", "  usd: 10  # for each run", "  usd_per_pull_request: 25"]
     lines += ["  usd_per_month: 150", "  minutes: 45  # for each run"]
     return "\n".join(lines) + "\n"
+
+
+def _judge(found: Survey) -> str:
+    if not found.evals:
+        return "# judge: {agent: claude}  # also scores how the work was done"
+    judge = judge_for(found.chosen_agents[0])
+    return f"judge: {{agent: {judge.agent}, model: {judge.model}}}  # answers the evals' assertions"
 
 
 def _variants(found: Survey) -> list[str]:

@@ -83,6 +83,8 @@ class VariantInfo(Record):
     new: bool = False
     skipped: str | None = None
     """Why it was not run, such as "unchanged"."""
+    control_for: str | None = None
+    """The variant that it is the same as, apart from lacking each eval's own skill."""
 
 
 class Budget(Record):
@@ -106,6 +108,7 @@ class Budget(Record):
         return f"The budget of ${amount:g}{scope.get(key, '')} was spent."
 
 
+
 class Selection(Record):
     """The command line's choices, with which a run can be repeated."""
 
@@ -119,6 +122,7 @@ class Selection(Record):
     timeout: float | None = None
     judge_model: str | None = None
     no_judge: bool = False
+    skill_gain: bool = False
 
 
 class Run(Conclusion):

@@ -15,6 +15,7 @@ from fairtrial.report.sections.heading import heading
 from fairtrial.report.sections.next_step import next_step
 from fairtrial.report.sections.overall import overall
 from fairtrial.report.sections.rules import rules
+from fairtrial.report.sections.skill_gain import skill_gain
 from fairtrial.report.sections.sweep import sweep
 from fairtrial.report.sections.tested import tested
 
@@ -32,7 +33,8 @@ def first_screen(results: Results, links: Links) -> list[Section]:
     run = results.run
     scope = [edits(run, with_lines=not grounds(run)), tested(results)]
     problems = caveats.problems(run)
-    found = [*findings.alerts(results), findings.findings(results), additions(results)]
+    found = [*findings.alerts(results), findings.findings(results)]
+    found += [skill_gain(results), additions(results)]
     if run.verdict == "incomplete":
         story = [problems, *scope, *found]
     elif grounds(run):

@@ -47,8 +47,9 @@ def _own_servers(tree: Tree, owner: Owner) -> list[str]:
         file = tree.read(path)
         return file.text if file else None
 
-    manifest = join(owner.plugin_folder, PLUGIN_MANIFEST)
-    pointers = registry.find("claude").pointers(manifest, read(manifest) or "", read)
+    paths = (join(owner.plugin_folder, name) for name in (PLUGIN_MANIFEST, ".mcp.json"))
+    claude = registry.find("claude")
+    pointers = (each for path in paths for each in claude.pointers(path, read(path) or "", read))
     return [pointer.name for pointer in pointers if pointer.kind == "mcp"]
 
 

@@ -2,6 +2,7 @@
 
 from fairtrial.report.document import Block, Bullets, Code, Paragraph, Section, Strong, Text
 from fairtrial.report.results import Results
+from fairtrial.report.sections.skill_gain import gains
 from fairtrial.report.spread import Spread
 
 MOST_ITEMS = 6
@@ -12,13 +13,15 @@ def additions(results: Results) -> Section:
     if not results.paired:
         return Section("additions", [])
     items: list[Text] = []
+    of_new_skills = {gain.skill for gain in gains(results)}
+    told = {task.name for task in results.run.tasks if task.skill in of_new_skills}
     for rule in results.rules:
-        if rule.rule.new:
+        if rule.rule.new and not told.issuperset(rule.rule.tasks):
             answer = _answer(results, rule.base.rate, rule.head.rate, rule.status, "kept")
             if not rule.head.rate:
                 answer = f"Cannot tell: {rule.head}."
             items.append([_subject(results, "rule", rule.rule.name, rule.label), answer])
-    new = {task.name for task in results.run.tasks if task.new}
+    new = {task.name for task in results.run.tasks if task.new} - told
     for row in results.rows:
         if row.head.task in new:
             base, head = row.base.measured(row.metric), row.head.measured(row.metric)
