@@ -8,7 +8,9 @@ import json
 
 AGENT = """
 prompt=$(cat)
-for file in $(grep -l description "$FAIRTRIAL_SKILLS"/*/SKILL.md .claude/skills/*/SKILL.md); do
+offered=$(ls "$FAIRTRIAL_SKILLS"/*/SKILL.md .claude/skills/*/SKILL.md 2>/dev/null)
+echo "$offered" >&2
+for file in $offered; do
   name=${file%/SKILL.md}; { read -r _; read -r _; read -r _ word _; } < "$file"
   case $prompt in *"$word"*) used='"'${name##*/}'"'; tail -n 1 "$file" | tr a-z A-Z; break ;; esac
 done

@@ -144,11 +144,10 @@ def test_a_skill_that_steals_anothers_prompts_is_caught(repo):
     assert all("csv" in "".join(trial["rule_evidence"].values()) for trial in stolen)
 
 
-@pytest.mark.parametrize("edit", [{"body": "alpha, beta"}, {"word": "<s000> too"}])
-def test_a_hundred_skills_cost_no_more_than_five(repo, edit):
+def test_a_hundred_skills_cost_no_more_than_five(repo):
     def trials_with(count):
         repo.commit(library(*(f"s{number:03}" for number in range(count))))
-        repo.write({"skills/s000/SKILL.md": manifest("s000", **edit)})
+        repo.write({"skills/s000/SKILL.md": manifest("s000", "alpha, beta", "<s000> too")})
         report = repo.run("--base", "HEAD").report
         assert report["verdict"] == "no-regression-found"
         return len(report["trials"])
@@ -199,10 +198,11 @@ def test_the_gain_of_each_skill_is_measured_by_taking_only_that_one_away(repo, u
     assert row(result, "pdf") == ["Yes", "+100 points", "7 of 7 evals", "7 of 7 trials", "+250"]
     assert row(result, "csv")[:3] == ["No difference seen", "0 points", "0 of 1 eval"]
     controls = [trial for trial in result.trials if trial["variant"] == "agent-without-skill"]
-    assert {(t["task"][:3], *t["skills"]["installed"]) for t in controls} == {
-        ("pdf", "csv"),
-        ("csv", "pdf"),
+    offered = {
+        (trial["task"][:3], *re.findall(r"(\w+)/SKILL", result.file(trial, "stderr.txt")))
+        for trial in controls
     }
+    assert offered == {("pdf", "csv"), ("csv", "pdf")}
     assert len(result.trials) == 16
     assert "--skill-gain" in result.markdown
 

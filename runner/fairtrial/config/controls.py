@@ -6,7 +6,7 @@ from dataclasses import replace
 from fairtrial.config.overlay import overlay, set_overlay
 from fairtrial.config.patterns import exactly, relative
 from fairtrial.config.setup.places import is_within
-from fairtrial.config.suite import Suite, Task, Variant
+from fairtrial.config.suite import Overlay, Suite, Task, Variant
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 
@@ -42,7 +42,8 @@ def with_controls(suite: Suite) -> Suite:
 def _own_skills(variant: Variant, task: Task) -> list[str]:
     """Return the variant's names for the skill that a task is an eval of, or for its plugin's."""
     if task.skill_names:
-        return [name for name in task.skill_names if name in variant.skills][:1]
+        known = {*variant.skills, *variant.outline.skills}
+        return [name for name in task.skill_names if name in known][:1]
     skills = variant.outline.skills if task.skill_folder is not None else {}
     return [n for n, each in skills.items() if is_within(each.folder, {task.skill_folder or ""})]
 
@@ -73,6 +74,7 @@ def as_run_on(task: Task, variant: Variant) -> Variant:
     whole = overlay(variant, task)
     removed = whole.removed.union(filter(is_its, task.paths))
     files = {path: file for path, file in whole.files.items() if not is_its(path)}
-    replaces = exactly(sorted(removed))
-    set_overlay(lacking, task, replace(whole, files=files, removed=removed, replaces=replaces))
+    mark = fingerprint(whole.fingerprint, names)
+    rest = Overlay(files, exactly(sorted(removed)), mark, removed, whole.guides)
+    set_overlay(lacking, task, rest)
     return lacking

@@ -27,7 +27,7 @@ def fitted(suite: Suite) -> Suite:
 
 def _skills(suite: Suite) -> set[str]:
     variants = (variant for arm in suite.variants.values() for variant in arm.values())
-    return {name for variant in variants for name in variant.skills}
+    return {name for variant in variants for name in (*variant.skills, *variant.outline.skills)}
 
 
 def remarks_on(suite: Suite) -> Iterator[str]:

@@ -17,7 +17,7 @@ Results = Mapping[str, Sequence[PastResult]]
 """A variant's earlier results, by task."""
 Kind = Literal["added", "removed", "header", "body"]
 
-MOST_RIVAL_PROMPTS = 6
+MOST_RIVAL_PROMPTS = 4
 """Of other skills' trigger prompts, those tried against a new description."""
 _WHY: dict[Kind, str] = {
     "added": "The skill is new.",

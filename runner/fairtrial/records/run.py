@@ -108,7 +108,6 @@ class Budget(Record):
         return f"The budget of ${amount:g}{scope.get(key, '')} was spent."
 
 
-
 class Selection(Record):
     """The command line's choices, with which a run can be repeated."""
 

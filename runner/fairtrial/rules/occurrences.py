@@ -181,6 +181,8 @@ class Finder:
             names = name, name.rpartition(":")[2]
             if any(fnmatchcase(each, wanted) for each in names for wanted in match.name):
                 yield Occurrence(f"used the skill {name}", time=time)
+            else:
+                yield Occurrence(f"used another skill, {name}", False, time)
 
     def _in_order(self, found: list[Occurrence], match: Ordered) -> list[Occurrence]:
         if match.before and (first := self._first(match.before)):

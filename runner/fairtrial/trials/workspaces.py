@@ -65,7 +65,8 @@ class Workspaces:
 
     def start(self, task: Task, variant: Variant, image: Image, box: Box) -> Start:
         pristine = self.pristine(image, box)
-        key = image, task.folder, f"{task.format} {variant.fingerprint} {variant.skills}"
+        met = overlay(variant, task).fingerprint  # A control differs from task to task.
+        key = image, task.folder, f"{task.format} {variant.fingerprint} {met}"
         return self._starts.get(key, lambda: self._overlay(task, variant, image, pristine))
 
     def home(self, image: Image, box: Box, user: str | None) -> str:

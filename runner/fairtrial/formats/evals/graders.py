@@ -112,7 +112,7 @@ def _llm(entry: GraderEntry) -> Keys:
         what, required = f"the file {focus.path}", {"content": _existing(focus)}
     else:
         what = _LOOKED_AT[focus]
-    question = f"Look only at {what}. Does it pass these criteria?\n{_needed(entry, 'criteria')}"
+    question = f"Look only at {what}. Does it pass these criteria? {_needed(entry, 'criteria')}"
     return {"require": {**required, "ask": question}}
 
 

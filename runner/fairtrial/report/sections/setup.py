@@ -145,7 +145,8 @@ def _options(run: Run) -> list[list[str]]:
         ["--base", run.base_commit] if run.base_commit and run.kind == "comparison" else [],
         ["--head", run.head_commit] if run.head_commit and not run.dirty else [],
         [word for name, value in options.items() if value for word in (name, str(value))]
-        + ["--no-judge"] * chosen.no_judge,
+        + ["--no-judge"] * chosen.no_judge
+        + ["--skill-gain"] * chosen.skill_gain,
     ]
 
 
