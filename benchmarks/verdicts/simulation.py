@@ -94,8 +94,9 @@ class PullRequest:
         result = {"score" if truth.judged else "reward": value}
         if truth.rule:
             result = {"rules": {truth.rule: bool(value)}}
-        if self.only_a_body and key in (self.users or self.aimed):
-            result["skills"] = Skills(used=[SKILL])
+        if self.only_a_body:
+            used = [SKILL] if key in (self.users or self.aimed) else []
+            result["skills"] = Skills(used=used, traced=True)
         return Trial(
             **vars(order),
             **result,

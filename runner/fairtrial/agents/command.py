@@ -66,6 +66,7 @@ class CommandReader:
             usage=usage,
             model=report.text("model")[:NAME] or None,
             skills_used=report.texts("skills_used")[:ARTIFACTS],
+            reports_skills="skills_used" in report.raw,
             artifacts=list(filter(is_contained, report.texts("artifacts")[:ARTIFACTS])),
         )
         asked = self._settings.model

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from fairtrial.engine.changed_lines import ChangedLines
 from fairtrial.engine.changed_skills import ChangedSkills, Results
 from fairtrial.engine.describing import skill_digests
 from fairtrial.engine.planning import Plan
@@ -17,9 +18,12 @@ def aim(plan: Plan, past: Sequence[PastRun]) -> None:
         tasks = [plan.tasks[c.task] for c in plan.cells if c.variant == name and c.paired]
         if not (head and tasks):
             continue
+        lines = ChangedLines(base, head, tasks)
         skills = ChangedSkills(base, head, tasks, _results_by_task(plan, name, past))
-        aims = list(skills.aims())
-        spared = skills.unaffected_tasks({rule for each in aims for rule in each.rules})
+        aims = [*lines.aims(), *skills.aims()]
+        plan.uncovered += [hunk for hunk in lines.uncovered() if hunk not in plan.uncovered]
+        plan.notices += [each for each in lines.notices() if each not in plan.notices]
+        spared = skills.unaffected_tasks()
         plan.cells = [c for c in plan.cells if c.variant != name or c.task not in spared]
         if len(spared) == len(tasks):
             plan.untested += [unused_skill(each) for each in aims if each.skills]

@@ -45,12 +45,12 @@ class ChangedSkills:
                 variant=self.head.name,
                 what=what,
                 why=_WHY[kind],
-                rules=sorted({rule for name in names for rule in self._rules_on(name)}),
+                rules=sorted({r for task in self.tasks for r in self._rules_on(task, names)}),
                 tasks=[task.name for task in tasks if not task.is_trigger],
                 skills=[] if is_shown else names,
             )
 
-    def unaffected_tasks(self, aimed_rules: Collection[str]) -> set[str]:
+    def unaffected_tasks(self) -> set[str]:
         """Return the tasks that need not run, if nothing but skills changed."""
         before, after = self.base.outline, self.head.outline
         if not (self._kinds and after.frame and before.frame == after.frame):
@@ -59,8 +59,12 @@ class ChangedSkills:
         return {
             task.name
             for task in self.tasks
+<<<<<<< Updated upstream
             if not ((task.new and not task.skill) or task.name in rivals or self._may_meet(task))
             if not any(rule.name in aimed_rules for rule in task.rules if rule.skills)
+=======
+            if not (task.new or task.name in rivals or self._may_meet(task))
+>>>>>>> Stashed changes
         }
 
     @cached_property
@@ -90,12 +94,10 @@ class ChangedSkills:
             places.setdefault(place, []).append(name)
         return places
 
-    def _rules_on(self, name: str) -> Iterator[str]:
-        """Yield the rules that name a skill. A body cannot change whether it is chosen."""
-        for task in self.tasks:
-            if not (task.is_trigger and self._kinds[name] == "body"):
-                named = (r for r in task.rules if skill_stem(name) in map(skill_stem, r.skills))
-                yield from (rule.name for rule in named)
+    def _rules_on(self, task: Task, names: Collection[str]) -> list[str]:
+        """Return a task's rules on these skills. A body cannot change whether one is chosen."""
+        stems = {skill_stem(name) for name in names if self._kinds[name] != "body"}
+        return [r.name for r in task.rules if not stems.isdisjoint(map(skill_stem, r.skills))]
 
     def _meets(self, task: Task, name: str) -> bool:
         """Return whether a task is the skill's own, or has used it."""
@@ -115,7 +117,7 @@ class ChangedSkills:
 
     def _may_meet(self, task: Task) -> bool:
         """Return whether a task may be affected. Another skill's eval must show that it is."""
-        if any(self._meets(task, name) for name in self._kinds):
+        if self._rules_on(task, self._kinds) or any(self._meets(task, n) for n in self._kinds):
             return True
         if task.skill:
             return False

@@ -33,6 +33,7 @@ def stripped(trial: Trial) -> Trial:
         installed=installed,
         loaded=None if loaded is None else [name for name in loaded if name in installed],
         used=[name for name in trial.skills.used if name in spellings],
+        traced=trial.skills.traced,
     )
     judgements = [
         each.model_copy(

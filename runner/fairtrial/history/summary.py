@@ -81,7 +81,7 @@ def _result(
 def _skills_used(trials: Sequence[Trial], variant: VariantInfo) -> dict[str, str] | None:
     """Return the variant's skills that were used. An agent that broke down may not have got far."""
     used = {skill_stem(name) for trial in trials for name in trial.skills.used}
-    if not (used or any(trial.activity and not trial.broke_down for trial in trials)):
+    if not (used or any(trial.skills.traced and not trial.broke_down for trial in trials)):
         return None
     return {name: digest for name, digest in variant.skill_digests.items() if name in used}
 

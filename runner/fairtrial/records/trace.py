@@ -59,6 +59,9 @@ class Trace(Record):
     plugins_loaded: list[str] | None = None
     """None where the CLI does not say."""
 
+    reports_skills: bool = False
+    """A `command` agent, which has no turns, said which skills it used."""
+
     @property
     def calls(self) -> list[ToolCall]:
         return [call for turn in self.turns for call in turn.calls]

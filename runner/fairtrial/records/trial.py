@@ -30,6 +30,8 @@ class Skills(Record):
     installed: list[str] = Field(default_factory=list)
     loaded: list[str] | None = None
     used: list[str] = Field(default_factory=list)
+    traced: bool = False
+    """Whether the agent tells which skills it uses, so that an empty `used` means none."""
 
 
 class Trial(Record):

@@ -60,6 +60,7 @@ def fill_in(trial: Trial, task: Task, result: TryResult) -> None:
         trial.capped = work.capped
         trial.activity = Activity.of(trace) if trace.turns else None
         trial.skills.loaded, trial.skills.used = trace.skills_loaded, trace.skills_used
+        trial.skills.traced = bool(trace.turns) or trace.reports_skills
         trial.load_failures = trace.load_failures
     trial.flags = SECRETS.json(list(dict.fromkeys([*work.flags, *result.flags])))
     trial.check_tail = _check_output(task, result)[-CHECK_TAIL:].decode(errors="replace").strip()

@@ -75,6 +75,7 @@ class Work:
             },
             model=next((trace.model for trace in reversed(traces) if trace.model), None),
             skills_loaded=traces[0].skills_loaded if traces else None,
+            reports_skills=any(trace.reports_skills for trace in traces),
             skills_used=sorted({skill for trace in traces for skill in trace.skills_used}),
             artifacts=sorted({path for trace in traces for path in trace.artifacts}),
             capped=self.capped,

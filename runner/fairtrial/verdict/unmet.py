@@ -44,7 +44,7 @@ def without_unloaded_skills(untested: Sequence[Untested], aims: Sequence[Aim]) -
 
 def _unused_skills(aims: Sequence[Aim], trials: Sequence[Trial]) -> Iterator[Untested]:
     """Yield the skills that no trial used. An agent that leaves no trace may have used any."""
-    if not any(trial.activity or trial.skills.used for trial in trials):
+    if not any(trial.skills.traced for trial in trials):
         return
     used = {skill_stem(name) for trial in trials for name in trial.skills.used}
     for aim in aims:
