@@ -59,12 +59,7 @@ class ChangedSkills:
         return {
             task.name
             for task in self.tasks
-<<<<<<< Updated upstream
             if not ((task.new and not task.skill) or task.name in rivals or self._may_meet(task))
-            if not any(rule.name in aimed_rules for rule in task.rules if rule.skills)
-=======
-            if not (task.new or task.name in rivals or self._may_meet(task))
->>>>>>> Stashed changes
         }
 
     @cached_property
