@@ -74,8 +74,8 @@ def test_only_changed_variants_and_new_tasks_run(repo):
     result = repo.run("--base", "HEAD")
 
     assert {(t["task"], t["variant"], t["arm"]) for t in result.trials} == {
-        *(("old", "changed", arm) for arm in ("base", "head")),
-        *(("new", variant, "head") for variant in ("changed", "same", "added")),
+        *((name, "changed", arm) for name in ("old", "new") for arm in ("base", "head")),
+        *(("new", variant, "head") for variant in ("same", "added")),
         ("old", "added", "head"),
     }
     assert [each["name"] for each in result.report["tasks"] if each["new"]] == ["new"]
