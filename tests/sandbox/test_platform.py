@@ -43,8 +43,12 @@ def test_a_registrys_failure_is_tried_again_and_named(job, tmp_path):
         commit(job.repo, [*tasks, built], {"image/Dockerfile": f"FROM {images['down']}\n"})
 
         running = pool.submit(job.run, "--jobs", "6", PATH=path)
-        wait_for(lambda: all(name in failures.read_text() for name in ("blip", "busy")))
-        del public.failing["blip"], public.failing["busy"]
+        passing = {"blip", "busy"}
+        while passing:
+            failed = wait_for(lambda: {name for name in passing if name in failures.read_text()})
+            for name in failed:
+                del public.failing[name]
+                passing.remove(name)
         found = errors(running.result())
 
     assert public.served == {"blip", "busy"}
@@ -121,14 +125,14 @@ def test_an_agent_is_installed_for_its_images_processor(job, relabelled, tmp_pat
     if Engine(os.environ).platform != "linux/amd64":
         pytest.skip("needs an amd64 engine, which runs an image that claims to be 386")
     container = job.api.create_container(DEBIAN, "true")
-    name = relabelled("linux/386", job.api.export(container))
+    name = relabelled("linux/386", b"".join(job.api.export(container)))
     job.api.remove_container(container)
     commit(job.repo, [task("foreign", "true", image=name, setup="true")])
     assert rewards(job.run()) == {"foreign": 1}
 
     log = tmp_path / "builds"
     path = docker_wrapper(tmp_path, f'echo "$*" >>{log}; exec $DOCKER "${{@/\\/386//amd64}}"')
-    tool = Tool("test", uuid.uuid4().hex, 'touch "$PREFIX/program"')
+    tool = Tool("test", uuid.uuid4().hex, f'touch "$PREFIX/program" # {uuid.uuid4()}')
     volumes = []
     with closing(DockerSandbox({**os.environ, **job.env, "PATH": path})) as sandbox:
         for image in (name, DEBIAN):

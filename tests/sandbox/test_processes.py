@@ -89,7 +89,8 @@ def test_a_box_has_few_privileges_and_nothing_of_the_host(job):
     assert rewards(result) == {"root": 1}
     assert "UNLISTED" not in answer(result, "root")
     assert described["Mounts"] == []
-    assert (host["PidsLimit"], host["SecurityOpt"]) == (4096, ["no-new-privileges:true"])
+    assert host["PidsLimit"] == 4096
+    assert [each.removesuffix(":true") for each in host["SecurityOpt"]] == ["no-new-privileges"]
     assert 0 < host["Memory"] == host["MemorySwap"] <= 8 << 30
 
 

@@ -12,7 +12,7 @@ from docker.utils import version_gte
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 from fairtrial.once import Once
-from fairtrial.sandbox import archives, confinement, leftovers
+from fairtrial.sandbox import archives, confinement, leftovers, podman
 from fairtrial.sandbox.base import BoxSpec, BuildError, Command, Compose, Limits
 from fairtrial.sandbox.compose_confinement import confined, host_names, make_main, outward_services
 from fairtrial.sandbox.compose_project import MAIN, Project, Resolver, plain
@@ -59,7 +59,8 @@ class Composer:
         box = services.pop(MAIN)
 
         def start() -> None:
-            self._compose(name, config, "up", "--wait", "--no-recreate", "--no-build")
+            with podman.checking_health(engine, containers):
+                self._compose(name, config, "up", "--wait", "--no-recreate", "--no-build")
             for container in containers.keys() - {box}:
                 in_background(partial(self._end_after, container, spec.lifetime))
 
@@ -118,7 +119,8 @@ class Composer:
 
     def _end_after(self, container: str, seconds: float) -> None:
         """The engine sends a signal that does nothing, waits and kills, even if we are gone."""
-        if version_gte(self._engine.api.api_version, "1.43"):
+        # Podman runs no command in a container that it has been asked to stop.
+        if version_gte(self._engine.api.api_version, "1.43") and not self._engine.is_podman:
             patient = {"signal": "SIGCONT", "t": math.ceil(seconds)}
             self._engine.request("POST", f"/containers/{container}/stop", params=patient, timeout=5)
 

@@ -68,7 +68,9 @@ class DockerBox:
         if command.service not in (None, "main"):
             return self._run_beside(command)
         removal = self._remove_all_but_last(is_root(command.user or self._made.image.user))
-        argv = scripts.wrapped(command.argv, self.workdir, removal, not command.leave_running)
+        argv = scripts.wrapped(
+            command.argv, self.workdir, removal, not command.leave_running, self._engine.is_podman
+        )
         user = command.user or self._made.image.user or "0"
         env = {**self._spec.env, **command.env, **self._wiring.env()}
         whole = replace(command, argv=argv, user=user, env=env)

@@ -125,7 +125,9 @@ class Engine:
         """The `docker` command, for what the client cannot do."""
         if found := shutil.which("docker", path=self.environ.get("PATH")):
             return found
-        raise ServiceError("The `docker` command was not found.", "Install it, with buildx.")
+        raise ServiceError(
+            "The `docker` command was not found.", "Install it, with buildx. Podman needs it too."
+        )
 
     def docker(
         self,
@@ -140,6 +142,8 @@ class Engine:
         env |= {"BUILDKIT_PROGRESS": "plain", "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
         if env.get("FAIRTRIAL_BUILD_NETWORK", "") not in ("", "default", "host", "none"):
             env["DOCKER_BUILDKIT"] = "0"  # Only the older builder joins a named network.
+        if self.is_podman:
+            env["DOCKER_BUILDKIT"] = "0"  # Its own builder is behind the older interface.
         try:
             self.programs.build(
                 what, [self.program(), *words], seconds, env, stdin=stdin, stop=stop
@@ -198,6 +202,9 @@ class Engine:
     def remove(self, container: str) -> None:
         """Returns once it is gone, even if it was already removing itself."""
         with engine_errors("remove a container"), contextlib.suppress(NotFound):
+            if self.is_podman:  # Even by force, it first gives a container time to stop.
+                with contextlib.suppress(APIError):
+                    self.api.kill(container)
             try:
                 self.api.remove_container(container, v=True, force=True)
             except APIError as error:

@@ -1,6 +1,7 @@
 """Runs one process in a running container."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from fairtrial.sandbox.processes import POLL_SECONDS
 from fairtrial.sandbox.streams import STDOUT, Stream
 
 ENDING_SECONDS = 30
+_PODMAN_COULD_NOT_START = re.compile(rb"Error: .*(runc|crun|OCI runtime)")
 
 
 @dataclass
@@ -76,7 +78,7 @@ def execute(
         watcher.join()
         stream.close()
     if not result.interrupted:
-        result.status = _status(engine, process)
+        result.status = _status(engine, process, result.first_output)
     return result
 
 
@@ -91,12 +93,16 @@ def _insist(interrupt: Callable[[], None], done: threading.Event) -> bool:
     return False
 
 
-def _status(engine: Engine, process: str) -> int | None:
+def _status(engine: Engine, process: str, first_output: bytes) -> int | None:
+    """Return how a command ended, or None if it never started."""
     deadline = time.monotonic() + ENDING_SECONDS
     while time.monotonic() < deadline:
         with engine_errors("tell how a command ended"):
             state = engine.api.exec_inspect(process)
         if not state["Running"] and state["ExitCode"] is not None:
-            return int(state["ExitCode"]) if state["Pid"] else None
+            status = int(state["ExitCode"])
+            if engine.is_podman:  # It forgets the id of a process that has ended.
+                return None if status and _PODMAN_COULD_NOT_START.match(first_output) else status
+            return status if state["Pid"] else None
         time.sleep(POLL_SECONDS)
     raise ServiceError("The connection to a running command was lost.", "Check the Docker engine.")

@@ -17,12 +17,14 @@ _DOWN = re.compile(
     re.I,
 )
 _UNREACHED = re.compile(
-    r"dial tcp|TLS handshake timeout|connection reset|Client\.Timeout|deadline exceeded"
+    r"dial tcp|TLS handshake timeout|connection re(?:set|fused)|Client\.Timeout|deadline exceeded"
     r"|unexpected EOF|\": EOF"
 )
 _UNTRUSTED = re.compile(r"x509: ")
 _DENIED = re.compile(
-    r"unauthorized|access denied|denied: |no basic auth|authentication required|403 Forbidden", re.I
+    r"unauthorized|access denied|denied: |no basic auth|authentication required|403 Forbidden"
+    r"|interactive login",
+    re.I,
 )
 _OTHER_PLATFORM = re.compile(r"no matching manifest|no match for platform|no image found in ")
 _ABOUT_AN_IMAGE = re.compile(r"/v2/|manifest|source metadata|authoriz|pull |toomanyrequests")

@@ -77,13 +77,19 @@ def first_process(lifetime: float, entrypoint: Sequence[str] = ()) -> list[str]:
     return shell(_FIRST_PROCESS, str(math.ceil(lifetime)), *entrypoint)
 
 
-def wrapped(argv: Sequence[str], workdir: str, removal: str, end_processes: bool) -> list[str]:
-    """If this exits with a status under 128, it was not killed and has done all of its steps."""
+def wrapped(
+    argv: Sequence[str], workdir: str, removal: str, end_processes: bool, linger: bool = False
+) -> list[str]:
+    """If this exits with a status under 128, it was not killed and has done all of its steps.
+
+    `linger` is for an engine that drops the output which is still in the relays at the exit.
+    """
     folder = quoted(workdir)
     steps = [
         removal and f"{removal} || exit 125",
         f"cd {folder} 2>/dev/null || {{ mkdir -p {folder} && cd {folder}; }} || exit 125",
         f'(exec "$@"); status=$?; {KILL_ALL}' if end_processes else _RUN_WITH_RELAYS,
+        "sleep 0.5 2>/dev/null || sleep 1" if linger and not end_processes else "",
         _REQUIRE_ROOM,
         "exit ${status:-137}",
     ]

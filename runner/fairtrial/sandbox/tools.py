@@ -16,7 +16,7 @@ from docker.errors import APIError, NotFound
 from fairtrial.files import fingerprint
 from fairtrial.once import Once
 from fairtrial.sandbox.base import BuildError, Tool
-from fairtrial.sandbox.engine import Engine, Json, engine_errors
+from fairtrial.sandbox.engine import CALL_SECONDS, Engine, Json, engine_errors
 from fairtrial.sandbox.images import ImageInfo, Images, run_step
 
 NODE_IMAGE = "node:22-slim"
@@ -85,7 +85,13 @@ class Tools:
         # Creating a container copies what its image has at a mount point into an empty volume.
         host = {"Mounts": [_mount(volume, _PREFIX)], "NetworkMode": "none"}
         config = {"Image": image.id, "Cmd": ["true"], "HostConfig": host}
-        self._engine.remove(self._engine.create("tool", config))
+        container = self._engine.create("tool", config)
+        try:
+            if self._engine.is_podman:  # It makes the copy only when the container starts.
+                self._engine.api.start(container)
+                self._engine.api.wait(container, timeout=CALL_SECONDS)
+        finally:
+            self._engine.remove(container)
         return volume
 
     def _remove_abandoned(self, pointer: str, kept: str) -> None:
