@@ -78,6 +78,8 @@ inputs:
     default: "true"
   image:
     description: A prebuilt runner image to use in place of building one.
+  doctor:
+    description: On `workflow_dispatch`, `checks` runs `fairtrial doctor` and no benchmark; `calls` adds its paid calls.
 
 outputs:
   verdict:
@@ -158,6 +160,7 @@ runs:
         FAIRTRIAL_INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}
         FAIRTRIAL_INPUT_NAME: ${{ inputs.name }}
         FAIRTRIAL_INPUT_DATA_BRANCH: ${{ inputs.data-branch }}
+        FAIRTRIAL_INPUT_DOCTOR: ${{ inputs.doctor }}
         FAIRTRIAL_INPUT_UPLOAD_ARTIFACT: ${{ inputs.upload-artifact }}
         FAIRTRIAL_INPUT_IMAGE: ${{ inputs.image }}
 

@@ -104,7 +104,7 @@ def test_gemini_is_set_up_with_a_key(repo):
     repo.commit({"GEMINI.md": "Rule"})
     result = repo.fairtrial("init")
     assert "gh secret set GEMINI_API_KEY" in result.stdout
-    assert list(action_step(repo)["with"]) == ["gemini-api-key"]
+    assert list(action_step(repo)["with"]) == ["gemini-api-key", "doctor"]
 
 
 def action_step(repo):

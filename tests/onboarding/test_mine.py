@@ -18,7 +18,7 @@ def test_init_writes_a_config_that_works_and_overwrites_nothing(repo):
     workflow = yaml.safe_load((repo.path / ".github/workflows/fairtrial.yml").read_text())
     job = workflow["jobs"]["benchmark"]
     assert job["permissions"] == {"contents": "write", "pull-requests": "write"}
-    assert list(job["steps"][1]["with"]) == ["gemini-api-key"]
+    assert list(job["steps"][1]["with"]) == ["gemini-api-key", "doctor"]
 
     edited = "sandbox: local\n" + (repo.path / "fairtrial.yml").read_text()
     repo.write({"fairtrial.yml": edited})

@@ -71,6 +71,9 @@ class Hub:
     def pull(self, number):
         return _found(self.pulls.get(number))
 
+    def list_pulls(self, state="open"):
+        return [{"number": int(number), **pull} for number, pull in reversed(self.pulls.items())]
+
     def list_comments(self, number, per_page="30", page="1"):
         size = min(int(per_page), 100)
         ours = [each for each in self.comments if each["issue_url"].endswith(f"/{number}")]
@@ -171,6 +174,7 @@ class Hub:
 
 
 ROUTES = [
+    (r"GET pulls", "pull-requests", Hub.list_pulls),
     (r"GET pulls/(\d+)", "pull-requests", Hub.pull),
     (r"GET issues/(\d+)/comments", "pull-requests", Hub.list_comments),
     (r"POST issues/(\d+)/comments", "pull-requests", Hub.add_comment),

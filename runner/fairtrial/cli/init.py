@@ -52,6 +52,7 @@ def command(config: Path | None, directory: Path, action: str | None = None) -> 
     if found.evals:
         following = "`fairtrial check` tries your evals for free, and `fairtrial plan` prices them"
     say(f"\nNext: {following}.")
+    say("`fairtrial doctor`, or the workflow started by hand, checks the machine and the secrets.")
 
 
 def _listed(paths: list[str]) -> str:

@@ -28,6 +28,7 @@ COMMANDS = {
     "export": ("exporting", "Write a saved run for NASDE, as CSV or JUnit XML, or to Opik."),
     "init": ("init", "Write a first fairtrial.yml and workflow."),
     "mine": ("mine", "Propose tasks from the repository's history."),
+    "doctor": ("doctor", "Check the machine and the credentials, before anything is spent."),
     "demo": ("demo", "Catch a regression in an example repository, with no credentials."),
     "github": ("github", "Handle a GitHub Actions event. The Action calls this."),
 }

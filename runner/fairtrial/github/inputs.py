@@ -40,6 +40,10 @@ def _fail_on(text: str) -> str:
     return {"regressed": "regression", "none": "never"}.get(text.lower(), text.lower())
 
 
+def _doctor(text: str) -> str | None:
+    return {"true": "checks", "false": None}.get(text.lower(), text.lower())
+
+
 Names = Annotated[list[str], BeforeValidator(_names)]
 
 
@@ -75,6 +79,7 @@ class Inputs(BaseModel):
     data_branch: str = "fairtrial-data"
     upload_artifact: bool = True
     image: str | None = None
+    doctor: Annotated[Literal["checks", "calls"] | None, BeforeValidator(_doctor)] = None
 
     @property
     def key(self) -> str:

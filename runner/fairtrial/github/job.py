@@ -18,6 +18,7 @@ from fairtrial.engine.reporter import Reporter
 from fairtrial.errors import ConfigError, CredentialError, ServiceError
 from fairtrial.github import notices
 from fairtrial.github.checkout import find_commits
+from fairtrial.github.doctor import run_doctor
 from fairtrial.github.event import DEPENDABOT, Event, skips_fork
 from fairtrial.github.forks import changed_by_fork, context_summary
 from fairtrial.github.inputs import Inputs
@@ -43,6 +44,8 @@ class Job:
     def handle(self) -> int:
         """Do what the event asks for, and return the step's exit status."""
         self.workflow.output(artifact=self._artifact, matrix="[]" if self.inputs.shards else None)
+        if self.inputs.doctor:
+            return run_doctor(self.event, self.inputs, self.workflow, self.environ, self.reporter)
         if skips_fork(self.event):
             return self._skip_fork()
         if self.event.relabels_closed_pull:
@@ -75,6 +78,8 @@ class Job:
 
     def is_idle(self) -> bool:
         """Return whether the event needs no trial and no check, whatever history may hold."""
+        if self.inputs.doctor:
+            return False
         if self.event.relabels_closed_pull or (skips_fork(self.event) and not self._shows_fork):
             return True
         if skips_fork(self.event):

@@ -140,6 +140,7 @@ def workflow_text(
     secrets = [registry.find(each).secrets[0] for each in (agent, *more_agents)]
     inputs = [] if config == "fairtrial.yml" else [f"config: {json.dumps(config)}"]
     inputs += [f"{each.action_input}: ${{{{ secrets.{each.variable} }}}}" for each in secrets]
+    inputs.append("doctor: ${{ inputs.doctor }}")
     with_lines = "".join(f"          {line}\n" for line in dict.fromkeys(inputs))
     return f"""\
 name: {json.dumps(f"fairtrial {posixpath.dirname(config)}".strip())}
@@ -148,6 +149,13 @@ on:
   pull_request:
     # The label events let `fairtrial-accept` take effect. They repeat no trial.
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  workflow_dispatch:
+    inputs:
+      doctor:
+        description: Check the set-up. `calls` also makes one short, paid call with each agent.
+        type: choice
+        options: [checks, calls]
+        default: checks
 
 permissions: {{}}
 

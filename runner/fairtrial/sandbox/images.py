@@ -80,21 +80,13 @@ class Images:
     def base_ids(self, spec: ImageSpec, *, fetch: bool) -> dict[str, str]:
         """Return the id of the spec's image, or of each that its Dockerfile starts from."""
         ids = {}
-        for name in self._base_names(spec):
+        for name in base_names(spec):
             with suppress(ServiceError), engine_errors(f"inspect the image {name}"):
                 if fetch:
                     ids[name] = self.pulled(name, spec.build_seconds).id
                 elif found := self._inspect(name):
                     ids[name] = found["Id"]
         return ids
-
-    def _base_names(self, spec: ImageSpec) -> list[str]:
-        if spec.base:
-            return [spec.base]
-        for path, file in spec.context or ():
-            if path == spec.dockerfile:
-                return _starting_images(file.text)
-        return []
 
     def pulled(self, name: str, seconds: float = 1800) -> ImageInfo:
         """Pull an image, unless the engine already has it."""
@@ -200,6 +192,16 @@ class Images:
 
     # Released names.
     facts = info
+
+
+def base_names(spec: ImageSpec) -> list[str]:
+    """Return the spec's image, or each that its Dockerfile starts from."""
+    if spec.base:
+        return [spec.base]
+    for path, file in spec.context or ():
+        if path == spec.dockerfile:
+            return _starting_images(file.text)
+    return []
 
 
 def _starting_images(dockerfile: str) -> list[str]:

@@ -82,14 +82,18 @@ def limit_notices(suite: Suite, sandbox: Sandbox) -> list[Notice]:
 
 def base_images(task: Task, sandbox: Sandbox, *, fetch: bool) -> dict[str, str]:
     """Return the id that each image named by a task has now."""
+    return sandbox.base_images(image_spec(task), fetch=fetch)
+
+
+def image_spec(task: Task) -> ImageSpec:
+    """Return a task's image, without its workspace and setup."""
     environment = task.environment
-    spec = ImageSpec(
+    return ImageSpec(
         base=environment.image,
         context=environment.context,
         dockerfile=environment.dockerfile,
         build_seconds=environment.build_seconds,
     )
-    return sandbox.base_images(spec, fetch=fetch)
 
 
 def default_jobs(suite: Suite, sandbox: Sandbox) -> int:
