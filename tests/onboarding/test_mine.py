@@ -42,17 +42,20 @@ def test_mine_keeps_what_fails_before_and_passes_after(repo, folder):
     commit("Start", {"lib.sh": "one=1", "old.sh": ""})
     test = ". ./lib.sh; test $two = 2 -a ! -f old.sh"
     commit("Give two its value", {"lib.sh": "two=2", "old.sh": None, "tests/a.sh": test})
-    commit("Set `three=$((1+2))`", {"lib.sh": "three=$((1+2))", "tests/b.sh": "grep three lib.sh"})
-    commit("Tidy", {"lib.sh": "four=4", "tests/c.sh": "true"})
-    commit("Break", {"lib.sh": "five=5", "tests/d.sh": "false"})
+    commit(
+        "Set it so: `three=$((1+2))`",
+        {"lib.sh": "three=$((1+2))", "tests/b.sh": "grep three lib.sh"},
+    )
+    commit("Tidy up the four", {"lib.sh": "four=4", "tests/c.sh": "true"})
+    commit("Break the fifth one", {"lib.sh": "five=5", "tests/d.sh": "false"})
     commit("Source only", {"lib.sh": "six=6"})
     repo.write({"fairtrial.yml": CONFIG})
 
     result = repo.fairtrial(*MINE, folder)
     assert "Kept 2 tasks of 6 commits" in result.stdout, result.output
-    assert "Tidy: its tests pass before the change" in result.stdout
-    assert "Break: its tests fail after the change" in result.stdout
-    assert "Source only: it changes no test file" in result.stdout
+    assert "Tidy up the four: its tests pass before the change" in result.stdout
+    assert "Break the fifth one: its tests fail after the change" in result.stdout
+    assert "1 dropped because it changes no test file" in result.stdout
     assert result.stdout.count("gives the answer away") == 1
     listed = CONFIG.replace("tasks:\n", "tasks:\n- .bench/tasks/*\n")
     assert (repo.path / "fairtrial.yml").read_text() == listed

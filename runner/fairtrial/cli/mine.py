@@ -21,14 +21,13 @@ from fairtrial.engine.workbench import workbench
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import counted, one_line
 from fairtrial.onboarding import starter
-from fairtrial.onboarding.commits import history
+from fairtrial.onboarding.commits import Commit, history, small_first
 from fairtrial.onboarding.ecosystems import detect
 from fairtrial.onboarding.mining import Miner, Outcome
 from fairtrial.onboarding.task_folders import add_pattern, write_task
 from fairtrial.records.folder import write_atomically
 from fairtrial.repo.trees import join
 
-# pytest and go test pass over a folder that starts with a dot, and so do not run the copies.
 TASKS_FOLDER = ".bench/tasks"
 _COUNT = click.IntRange(1)
 
@@ -59,28 +58,32 @@ def command(config: Path | None, directory: Path, out: Path | None, **given: Any
     commits = list(history(tree.git, miner.folder, given["commits"], miner.hidden.within(tree)))
     mined = {path[-7:] for path in tree.glob(join(place, "*"))}
     fresh = [commit for commit in commits if commit.id[:7] not in mined]
-    say(f"Looking at {counted(len(fresh), 'commit')} for {counted(given['limit'], 'task')}.")
+    outcomes = [Outcome(commit, dropped=why) for commit in fresh if (why := commit.unfit())]
+    fit = small_first(commit for commit in fresh if not commit.unfit())
+    say(
+        f"Of {counted(len(fresh), 'commit')}, {len(fit)} could be tasks. "
+        f"Trying the small ones first, for {counted(given['limit'], 'task')}."
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that containers are removed.
-    outcomes = []
     if listed := len(fresh) < len(commits):
         say(f"{counted(len(commits) - len(fresh), 'commit')} had been mined already.")
         _list_in_config(source, place)
     with (
         workbench(bare_suite(source), os.environ, given["jobs"]) as bench,
-        progress("Commits", len(fresh)) as ended,
+        progress("Commits", len(fit)) as ended,
     ):
-        for outcome in miner.outcomes(fresh, bench, given["attempts"], given["limit"]):
+        for outcome in miner.outcomes(fit, bench, given["attempts"], given["limit"]):
             outcomes.append(outcome)
             if outcome.kept:
                 folder = join(place, outcome.commit.name)
                 write_task(outcome.kept, tree.root, folder, miner.folder, outcome.commit.id[:7])
-            ended(_line(outcome), len(fresh))
+            ended(_line(outcome), len(fit))
             if outcome.kept and not listed:  # At once, so that Ctrl-C leaves a usable suite.
                 _list_in_config(source, place)
                 listed = True
     _summarise(outcomes, place, tree.git.shallow)
     if listed:
-        say("Next: reword each task.yml's prompt as a request, then run `fairtrial check`.")
+        say("Next: read over each task.yml's prompt, then run `fairtrial check`.")
 
 
 def _source(directory: Path, config: Path | None, sandbox: str | None) -> Source:
@@ -106,9 +109,12 @@ def _miner(source: Source, folder: str, place: str, given: dict[str, Any]) -> Mi
             "This is no project for pytest, npm test, go test or cargo test.",
             "Give its test command with --command, and if need be --image and --setup.",
         )
-    return Miner(
-        source, hidden, folder, ecosystem, given["command"], given["image"], given["setup"]
-    )
+    own = given["command"], given["image"], given["setup"]
+    return Miner(source, hidden, folder, ecosystem, *own, on_step=_show_step)
+
+
+def _show_step(commit: Commit, step: str) -> None:
+    say(f"  {commit.id[:7]}: {step}")
 
 
 def _line(outcome: Outcome) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fairtrial.config import rubrics
+from fairtrial.config.committed import committed_files
 from fairtrial.config.hidden import Hidden, ancestors
 from fairtrial.config.rules import make_rule
 from fairtrial.config.schema import TaskEntry
@@ -88,13 +89,14 @@ class InlineTask:
         variables = self.source.variables()
         with self.source.at("tasks", self.index, "check_env"):
             env = variables.each(entry.check_env)
+        tests, solution_files = self._tests, self._solution_files
+        if entry.commit:
+            tests, solution_files = committed_files(entry.commit, folder, self.source, self.index)
         step = Step(
             prompt=self._prompt,
             seconds=entry.timeout,
-            check=Check(entry.check, self._tests, entry.check_timeout, env=env)
-            if entry.check
-            else None,
-            solution=Solution(entry.solution, self._solution_files) if entry.solution else None,
+            check=Check(entry.check, tests, entry.check_timeout, env=env) if entry.check else None,
+            solution=Solution(entry.solution, solution_files) if entry.solution else None,
         )
         environment = Environment(
             image=None if context else entry.image or DEFAULT_IMAGE,
@@ -107,6 +109,8 @@ class InlineTask:
         )
         protect = _default_protection(entry) if entry.protect is None else tuple(entry.protect)
         contents = [workspace.digest, context and context.digest, environment.image]
+        if entry.commit:  # Its `ref` may be a name that moves.
+            contents += [each and each.digest for each in (tests, solution_files)]
         return Task(
             name=entry.name,
             format="inline",

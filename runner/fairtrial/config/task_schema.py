@@ -59,6 +59,14 @@ class Caps(Section):
     time: Seconds | None = None
 
 
+class CommitEntry(Section):
+    ref: Word = Field(description="The commit that did the task.")
+    tests: Texts = Field(default=[], description="Its files to use as the task's `tests`.")
+    solution_files: Texts = Field(
+        default=[], description="Its files to use as the task's `solution_files`."
+    )
+
+
 class TaskEntry(Section):
     name: Name = Field(description="The task's name in reports, history and `--tasks`.")
     prompt: str | None = Field(default=None, description="What the agent is asked.")
@@ -136,9 +144,17 @@ class TaskEntry(Section):
         description="`turns`, `tokens` and `time`. Where a variant has one too, the lower holds.",
     )
     rules: dict[Name, RuleEntry] = Field(default={}, description="Rules of its own, by name.")
+    commit: CommitEntry | None = Field(
+        default=None,
+        description="A `ref` of this repository, and those of its files that are the `tests` and "
+        "`solution_files`, in place of copies.",
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for key in ("tests", "solution_files", "repo"):
+            self._at_most_one("commit", key)
+        self._needs("ref", "commit")
         self._at_most_one("prompt", "prompt_file")
         self._at_most_one("image", "dockerfile")
         self._needs("dockerfile", "context")

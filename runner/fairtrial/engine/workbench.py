@@ -1,7 +1,7 @@
 """Somewhere to try tasks with no model, several at a time."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from fairtrial.config.suite import Suite, Task
-from fairtrial.engine.pool import Pool
+from fairtrial.engine.pool import Pool, Result
 from fairtrial.engine.validity import Finding, examine
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.trials.runner import TrialRunner
@@ -24,7 +24,11 @@ class Workbench:
 
     def examine(self, task: Task, repeats: int, hasty: bool = False) -> Future[Finding]:
         """Start to examine a task."""
-        return self._pool.submit(partial(examine, self._runner, task, repeats, hasty))
+        return self.start(lambda runner: examine(runner, task, repeats, hasty))
+
+    def start(self, work: Callable[[TrialRunner], Result]) -> Future[Result]:
+        """Start some work that runs trials or opens boxes."""
+        return self._pool.submit(partial(work, self._runner))
 
 
 @contextmanager

@@ -2,24 +2,31 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from fairtrial.config.hidden import ancestors
 from fairtrial.config.inline import PROTECTED
 from fairtrial.config.patterns import relative
 from fairtrial.files import Files
 from fairtrial.guards.paths import matcher
+from fairtrial.onboarding.messages import request_of, shortcoming
 from fairtrial.repo.git import Git
 
 MOST_SOURCE_FILES = 15
 
 _TESTS = (*PROTECTED, "spec/", "test.*", "tests.*", "test_*", "*_test.*", "*Test.*", "*Tests.*")
 _PROSE = ("*.md", "*.rst", "docs/", "doc/", ".*", "CHANGE*", "NEWS*", "LICENSE*", "AUTHORS*")
+is_test = matcher((*_TESTS, "!.github/**"))
+_is_changelog = matcher(("CHANGE*", "NEWS*", "HISTORY*", "changelog*", ".changeset/*.md"))
+_is_lock = matcher(("*.lock", "*-lock.*", "go.sum"))
+_SIZES = (30, 100, 300)
+"""The bounds, in lines, of the classes by which commits are ordered."""
 _TRAILER = re.compile(r"^([\w-]+-by|Change-Id): .*\n?", re.MULTILINE | re.IGNORECASE)
 _CODE_SPAN = re.compile(r"`([^`\n]{4,})`")
 _TELLING_LENGTH = 12
-_FEWEST_WORDS = 4
+_FEWEST_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Commit:
     message: str
     changed: Sequence[str]
     """By path in the folder that is mined."""
+    lines: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """How many each of those files gains and loses."""
 
     @property
     def subject(self) -> str:
@@ -41,18 +50,27 @@ class Commit:
 
     @property
     def tests(self) -> list[str]:
-        return list(filter(matcher((*_TESTS, "!.github/**")), self.changed))
+        return list(filter(is_test, self.changed))
 
     @property
     def source(self) -> list[str]:
         return [path for path in self.changed if not matcher((*_TESTS, *_PROSE))(path)]
 
     @property
+    def changelogs(self) -> list[str]:
+        return list(filter(_is_changelog, self.changed))
+
+    @property
+    def size(self) -> int:
+        """The lines of source that it changes."""
+        return sum(self.lines.get(path, 0) for path in self.source if not _is_lock(path))
+
+    @property
     def prompt(self) -> str:
-        return f"Make this change to the project:\n\n{self.message}\n"
+        return f"Make this change to the project:\n\n{request_of(self.message)}\n"
 
     def unfit(self) -> str | None:
-        """Why it cannot be a task, as far as its paths tell."""
+        """Why it cannot be a task, as far as its paths and message tell."""
         if not self.parent:
             return "it has no parent in this clone"
         if not self.tests:
@@ -61,24 +79,31 @@ class Commit:
             return "it changes no source file"
         if len(self.source) > MOST_SOURCE_FILES:
             return f"it changes over {MOST_SOURCE_FILES} source files"
-        return None
+        return shortcoming(self.message, self.size)
+
+
+def small_first(commits: Iterable[Commit]) -> list[Commit]:
+    """Order commits by rough size. Within a size they keep their order, so builds are shared."""
+    return sorted(commits, key=lambda commit: bisect_left(_SIZES, commit.size))
 
 
 def history(git: Git, folder: str, most: int, hidden: frozenset[str]) -> Iterator[Commit]:
     """Newest first, without merges."""
     output = git.run(
         *("log", "--no-merges", "--no-renames", "--no-show-signature", "--encoding=UTF-8", "-z"),
-        *(f"--max-count={most}", "--name-only", "--format=%x00%x00%H %P%n%B"),
+        *(f"--max-count={most}", "--numstat", "--format=%x00%x00%H %P%n%B"),
         *("HEAD", "--", f":(top,literal){folder}" if folder else ":/"),
     )
     for record in re.split(r"\0{2,}", os.fsdecode(output))[1:]:
-        header, *paths = record.split("\0")
+        header, *rows = record.split("\0")
         ids, _, message = header.partition("\n")
         name, *parents = ids.split()
-        paths = [path.removeprefix("\n") for path in paths]
-        shown = (relative(path, folder) for path in paths if hidden.isdisjoint(ancestors(path)))
+        lines = {}
+        for *counts, path in (row.lstrip("\n").split("\t", 2) for row in rows):
+            if path and hidden.isdisjoint(ancestors(path)) and (shown := relative(path, folder)):
+                lines[shown] = sum(int(count) for count in counts if count != "-")
         message = _TRAILER.sub("", os.fsencode(message).decode(errors="replace")).strip()
-        yield Commit(name, next(iter(parents), None), message, list(filter(None, shown)))
+        yield Commit(name, next(iter(parents), None), message, list(lines), lines)
 
 
 def prompt_warnings(message: str, before: Files, after: Files, tests: Files) -> Iterator[str]:
@@ -95,7 +120,7 @@ def prompt_warnings(message: str, before: Files, after: Files, tests: Files) -> 
         if _squeezed(quote) in said and _squeezed(quote) not in known:
             yield f"The prompt gives the answer away: it quotes `{quote[:80]}` from the solution."
             break
-    if len(message.split()) < _FEWEST_WORDS:
+    if len(request_of(message).split()) < _FEWEST_WORDS:
         yield "The prompt may be too short to work from."
 
 

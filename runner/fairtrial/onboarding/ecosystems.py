@@ -1,9 +1,11 @@
 """How a project in each language is set up and tested."""
 
+import json
 import posixpath
 import re
 import shlex
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -41,7 +43,7 @@ class Ecosystem:
 
 
 def _python_setup(read: Read) -> str:
-    project = _toml(read("pyproject.toml") or "")
+    project = pyproject(read)
     script = read("setup.py")
     extras = project.get("project", {}).get("optional-dependencies", {})
     declared = (script or "") + (read("setup.cfg") or "")
@@ -50,14 +52,12 @@ def _python_setup(read: Read) -> str:
     wanted += [word for name in _REQUIREMENTS if read(name) for word in ("-r", name)]
     if script or "project" in project or "build-system" in project:
         wanted += ["-e", f".[{extra}]" if extra else "."]
-    # A workspace has no tags to take a version from.
-    version = "SETUPTOOLS_SCM_PRETEND_VERSION=9999 " if _versioned_by_git(read) else ""
-    return f"{version}python3 -m pip install -q {shlex.join(wanted)}"
+    return f"{version_setting(read)}python3 -m pip install -q {shlex.join(wanted)}"
 
 
-def _python_shared_setup(read: Read) -> str:
+def python_shared_setup(read: Read) -> str:
     """Only a head start: the setup itself then installs whatever is still missing."""
-    whole = _toml(read("pyproject.toml") or "")
+    whole = pyproject(read)
     project = whole.get("project", {})
     wanted = [
         "pytest",
@@ -82,16 +82,37 @@ def _for_tests(groups: dict[str, list[object]]) -> list[str]:
     return [each for each in group if isinstance(each, str)]
 
 
-def _versioned_by_git(read: Read) -> bool:
+def extra_and_group(read: Read) -> tuple[str | None, str | None]:
+    """Return the extra and the dependency group that a Python project's tests need."""
+    whole = pyproject(read)
+    extras = whole.get("project", {}).get("optional-dependencies", {})
+    groups = whole.get("dependency-groups", {})
+    extra, group = (next((n for n in _TEST_GROUPS if n in each), None) for each in (extras, groups))
+    return extra, group
+
+
+def version_setting(read: Read) -> str:
+    """Return what goes before an install that takes a version from tags. A workspace has none."""
     text = "".join(read(name) or "" for name in ("pyproject.toml", "setup.py", "setup.cfg"))
-    return any(tool in text for tool in ("setuptools_scm", "setuptools-scm", "hatch-vcs"))
+    by_git = any(tool in text for tool in ("setuptools_scm", "setuptools-scm", "hatch-vcs"))
+    return "SETUPTOOLS_SCM_PRETEND_VERSION=9999 " if by_git else ""
 
 
-def _toml(text: str) -> dict[str, Any]:
+def pyproject(read: Read) -> dict[str, Any]:
+    """Return a project's pyproject.toml, which is empty if it cannot be read."""
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(read("pyproject.toml") or "")
     except tomllib.TOMLDecodeError:
         return {}
+
+
+def package_json(read: Read) -> dict[str, Any]:
+    """Return a project's package.json, which is empty if it cannot be read."""
+    try:
+        found = json.loads(read("package.json") or "{}")
+    except ValueError:
+        return {}
+    return found if isinstance(found, dict) else {}
 
 
 def _pytest_files(tests: Sequence[str]) -> list[str]:
@@ -130,7 +151,7 @@ ECOSYSTEMS = (
         "python3 -m pytest -q",
         _python_setup,
         _pytest_files,
-        _python_shared_setup,
+        python_shared_setup,
     ),
     Ecosystem(
         "JavaScript or TypeScript",
@@ -161,12 +182,34 @@ ECOSYSTEMS = (
         _cargo_targets,
     ),
 )
+PYTHON, NODE, *_ = ECOSYSTEMS
+
+_OTHER_LANGUAGES = {
+    (".cs", ".fs"): (".sln", ".slnx", ".csproj", ".fsproj"),
+    (".java", ".kt", ".scala"): ("pom.xml", "build.gradle", "build.gradle.kts", "build.sbt"),
+    (".c", ".cc", ".cpp"): ("CMakeLists.txt", "meson.build", "configure.ac"),
+    (".rb",): ("Gemfile", ".gemspec"),
+    (".php",): ("composer.json",),
+    (".swift",): ("Package.swift",),
+    (".ex", ".exs"): ("mix.exs",),
+    (".dart",): ("pubspec.yaml",),
+}
+"""The endings of their source files, and those of their project files."""
+_STRAY_FILES = 5
 
 
 def detect(paths: Collection[str]) -> Ecosystem | None:
-    """The one with the most source files, of those with a project file at the top if any has."""
-    top = {path for path in paths if "/" not in path}
-    marked = [each for each in ECOSYSTEMS if top.intersection(each.markers)]
-    counts = {each: sum(p.endswith(each.suffixes) for p in paths) for each in marked or ECOSYSTEMS}
-    best = max(counts, key=counts.__getitem__)
-    return best if marked or counts[best] else None
+    """Return the ecosystem of the project file at the top, or None if it is none of ours.
+
+    Between several, or with none, the number of source files decides. A project file with only
+    a few stray files to its name, such as a package.json for a formatter, is passed over.
+    """
+    ours = {each.suffixes: each for each in ECOSYSTEMS}
+    endings = Counter(posixpath.splitext(path)[1] for path in paths)
+    counts = {each: sum(endings[end] for end in each) for each in (*ours, *_OTHER_LANGUAGES)}
+    top, most = {path for path in paths if "/" not in path}, max(counts.values())
+    marked = [each.suffixes for each in ECOSYSTEMS if top.intersection(each.markers)]
+    marked += [key for key, ends in _OTHER_LANGUAGES.items() if any(p.endswith(ends) for p in top)]
+    marked = [each for each in marked if counts[each] > _STRAY_FILES or most < 10 * _STRAY_FILES]
+    best = max(marked or counts, key=counts.__getitem__)
+    return ours.get(best) if marked or most else None

@@ -1,11 +1,12 @@
 """Turns a commit into a task, and keeps those whose tests fail before it and pass after it."""
 
 import posixpath
-import re
 import shlex
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from fairtrial.config.hidden import Hidden
@@ -14,32 +15,36 @@ from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Task
 from fairtrial.config.tasks import under_rules
-from fairtrial.engine.validity import Finding
+from fairtrial.engine.validity import Finding, examine
 from fairtrial.engine.workbench import Workbench
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files
-from fairtrial.guards.text import one_line
-from fairtrial.onboarding.commits import Commit, prompt_warnings
-from fairtrial.onboarding.ecosystems import Ecosystem
+from fairtrial.onboarding import interface
+from fairtrial.onboarding.choosing import FAIL_AFTER, PASS_BEFORE, Chooser, last_error
+from fairtrial.onboarding.commits import Commit, is_test, prompt_warnings
+from fairtrial.onboarding.ecosystems import Ecosystem, Read
+from fairtrial.onboarding.messages import added_lines, release_note
+from fairtrial.onboarding.runners import runner_for
+from fairtrial.onboarding.toolchains import Toolchain, toolchain
 from fairtrial.repo.trees import Tree, join
+from fairtrial.sandbox.base import BuildError
+from fairtrial.trials.runner import TrialRunner
 
 DOCKERFILE = "Dockerfile"
 _COPY_SOLUTION = 'cp -R "$FAIRTRIAL_SOLUTION/." .'
-_FAILURE = re.compile(r"Error\b|error:|ERROR|FAIL|not found")
-_DROPPED = {
-    "the solution fails": "its tests fail after the change",
-    "doing nothing passes": "its tests pass before the change",
-}
+_DROPPED = {"the solution fails": FAIL_AFTER, "doing nothing passes": PASS_BEFORE}
 
 
 @dataclass(frozen=True)
 class Proposal:
     entry: dict[str, Any]
-    """The keys of its task.yml, but for those that hold paths."""
+    """The keys of its task.yml, but for those that hold paths from there."""
     tests: Files
     solution: Files
     warnings: list[str]
     dockerfile: File | None
+    manifests: Files = field(default_factory=dict)
+    """The project's files that the Dockerfile copies."""
 
 
 @dataclass(frozen=True)
@@ -58,99 +63,124 @@ class Miner:
     command: str | None = None
     image: str | None = None
     setup: str | None = None
+    on_step: Callable[[Commit, str], None] = lambda commit, step: None
+    """Is told, from any thread, of each slow step as it starts."""
+    _suite_is_slow: threading.Event = field(default_factory=threading.Event, init=False)
 
     def outcomes(
         self, commits: Iterable[Commit], bench: Workbench, repeats: int, wanted: int
     ) -> Iterator[Outcome]:
         """Tries no more at once than could still be needed."""
-        waiting: dict[Future[Finding], tuple[Commit, Proposal]] = {}
+        waiting: set[Future[Outcome]] = set()
         for commit in commits:
             while waiting and len(waiting) >= min(bench.jobs, wanted):
                 first = next(as_completed(waiting))
-                outcome = _settled(*waiting.pop(first), first.result())
-                wanted -= bool(outcome.kept)
-                yield outcome
+                waiting.remove(first)
+                wanted -= bool(first.result().kept)
+                yield first.result()
             if not wanted:
                 return
             if reason := commit.unfit():
                 yield Outcome(commit, dropped=reason)
-                continue
-            try:
-                proposal = self._proposal(commit)
-                task = self._task(proposal)
-            except ConfigError as error:
-                yield Outcome(commit, dropped=error.cause.rstrip("."))
-                continue
-            waiting[bench.examine(task, repeats, hasty=True)] = commit, proposal
-        yield from (_settled(*waiting[each], each.result()) for each in as_completed(waiting))
+            else:
+                waiting.add(bench.start(partial(self._try, commit, repeats)))
+        yield from (each.result() for each in as_completed(waiting))
 
-    def _proposal(self, commit: Commit) -> Proposal:
+    def _try(self, commit: Commit, repeats: int, runner: TrialRunner) -> Outcome:
         tree = Tree(self.source.tree.root, self.source.tree.git)
-        before, after = tree.at(commit.parent or ""), tree.at(commit.id)
-        tests, solution = self._files(after, commit.tests), self._files(after, commit.source)
-        old = self._files(before, commit.source)
+        try:
+            before, after = tree.at(commit.parent or ""), tree.at(commit.id)
+            proposal = self._proposal(commit, before, after)
+            self.on_step(commit, "building")
+            runner.resources.workspaces.image(self._task(proposal, tree))
+            self.on_step(commit, "choosing its tests")
+            proposal = self._with_check(commit, proposal, tree, runner)
+            self.on_step(commit, "checking the task")
+            finding = examine(runner, self._task(proposal, tree), repeats, hasty=True)
+        except BuildError as error:
+            return Outcome(commit, dropped=f"it does not build{last_error(error.cause)}")
+        except ConfigError as error:
+            return Outcome(commit, dropped=error.cause.rstrip("."))
+        return _settled(commit, proposal, finding)
+
+    def _proposal(self, commit: Commit, before: Tree, after: Tree) -> Proposal:
+        """Return the task, with a check that is still to be chosen."""
+        old, new = (self._files(each, commit.source) for each in (before, after))
+        old_tests, tests = (self._files(each, commit.tests) for each in (before, after))
         if not tests:
             raise ConfigError("it only removes tests")
-        steps = [_COPY_SOLUTION] if solution else []
-        if removed := [path for path in old if path not in solution]:
+        steps = [_COPY_SOLUTION] if new else []
+        if removed := [path for path in old if path not in new]:
             steps.append(f"rm -f -- {shlex.join(removed)}")
-        environment, dockerfile = self._environment(before)
+        note = release_note(*(self._files(each, commit.changelogs) for each in (before, after)))
+        needed = interface.needed(old, new, old_tests, tests)
+        asked = commit.prompt + (f"\nIts release note:\n\n{note}\n" if note else "")
+        warnings = list(prompt_warnings(f"{commit.message}\n{note}", old, new, tests))
+        snapshots = any("Snapshot" in line for line in added_lines(old_tests, tests))
+        if (
+            snapshots
+            or len(needed.texts) > interface.MOST_TEXTS
+            or any(".snap" in p for p in tests)
+        ):
+            warnings.append("Its tests compare exact output, which the prompt may not give.")
+        image, tools = self._environment(self._reader(before))
         entry = {
             "name": commit.name,
-            "prompt": commit.prompt,
+            "prompt": f"{asked}{needed.told()}\nTests that pass now must still pass.\n",
             "ref": commit.parent,
-            **environment,
-            "check": self._check(list(tests)),
+            "commit": {"ref": commit.id, "tests": list(tests), "solution_files": list(new)},
+            "setup": tools.setup,
+            "check": "false",
             "solution": " && ".join(steps),
         }
-        warnings = list(prompt_warnings(commit.message, old, solution, tests))
+        recipe = image and tools.dockerfile(image, with_git=not self.image)
+        dockerfile = File(recipe.encode()) if recipe and recipe.count("\n") > 1 else None
+        entry["image"] = None if dockerfile else image
         given = {key: value for key, value in entry.items() if value}
-        return Proposal(given, tests, solution, warnings, dockerfile)
+        return Proposal(
+            given, tests, new, warnings, dockerfile, self._files(before, tools.manifests)
+        )
+
+    def _with_check(
+        self, commit: Commit, proposal: Proposal, tree: Tree, runner: TrialRunner
+    ) -> Proposal:
+        task, read = self._task(proposal, tree), self._reader(tree.at(commit.parent or ""))
+        solution = {path: proposal.solution.get(path) for path in commit.source}
+        tests = runner_for(self.ecosystem, self.command, read)
+        chooser = Chooser(runner.resources, task, tests, solution, self._suite_is_slow)
+        others = sorted(set(filter(is_test, task.paths)) - set(commit.tests))
+        entry = proposal.entry | {"check": chooser.check(list(proposal.tests), others)}
+        return replace(proposal, entry=entry, warnings=[*proposal.warnings, *chooser.warnings])
 
     def _files(self, tree: Tree, paths: Iterable[str]) -> Files:
         found = {path: tree.read(join(self.folder, path)) for path in paths}
         return {path: file for path, file in found.items() if file}
 
-    def _environment(self, tree: Tree) -> tuple[dict[str, str | None], File | None]:
-        """With the local sandbox, nothing is installed on the user's machine unasked."""
-
+    def _reader(self, tree: Tree) -> Read:
         def read(name: str) -> str | None:
             file = tree.read(join(self.folder, name))
             return file.text if file else None
 
-        usual = self.ecosystem if self.source.config.sandbox == "docker" else None
-        setup = usual.setup(read) if usual and self.setup is None else self.setup
-        image = self.image or (usual.image if usual else None)
-        if usual and usual.shared_setup and self.setup is None:
-            return {"setup": setup}, File(
-                f"FROM {image}\nRUN {usual.shared_setup(read)}\n".encode()
-            )
-        return {"image": image, "setup": setup}, None
+        return read
 
-    def _check(self, tests: list[str]) -> str:
-        if self.command:
-            return self.command.replace("{tests}", shlex.join(tests))
-        assert self.ecosystem
-        return self.ecosystem.command(tests)
+    def _environment(self, read: Read) -> tuple[str | None, Toolchain]:
+        """With the local sandbox, nothing is installed on the user's machine unasked."""
+        if not self.ecosystem or self.source.config.sandbox != "docker":
+            return self.image, Toolchain(self.setup)
+        tools = toolchain(self.ecosystem, read)
+        if self.setup is not None:
+            tools = Toolchain(self.setup, [] if self.image else tools.tools)
+        return self.image or self.ecosystem.image, tools
 
-    def _task(self, proposal: Proposal) -> Task:
+    def _task(self, proposal: Proposal, tree: Tree) -> Task:
         workspace = posixpath.relpath(f"/{self.folder}", f"/{self.source.folder}")
         entry = TaskEntry.model_validate({**proposal.entry, "workspace": workspace})
         source = replace(self.source, document=None)
-        task = InlineTask(entry, source, 0, self.hidden).build(
-            Tree(source.tree.root, source.tree.git)
-        )
-        [step] = task.steps
-        assert step.check and step.solution
-        step = replace(
-            step,
-            check=replace(step.check, files=Bundle.of(proposal.tests)),
-            solution=replace(step.solution, files=Bundle.of(proposal.solution)),
-        )
+        task = InlineTask(entry, source, 0, self.hidden).build(tree)
         if proposal.dockerfile:
-            context = Bundle.of({DOCKERFILE: proposal.dockerfile})
+            context = Bundle.of({**proposal.manifests, DOCKERFILE: proposal.dockerfile})
             task = replace(task, environment=replace(task.environment, image=None, context=context))
-        return under_rules(replace(task, steps=(step,)), source, None, asked_for=True)
+        return under_rules(task, source, None, asked_for=True)
 
 
 def _settled(commit: Commit, proposal: Proposal, finding: Finding) -> Outcome:
@@ -159,7 +189,4 @@ def _settled(commit: Commit, proposal: Proposal, finding: Finding) -> Outcome:
     if finding.status == "flaky":
         return Outcome(commit, dropped=f"its tests are flaky: {finding.reason}")
     known = (ours for start, ours in _DROPPED.items() if finding.reason.startswith(start))
-    lines = finding.output.strip().splitlines()
-    telling = [line for line in lines if _FAILURE.search(line)] or lines
-    ending = one_line("".join(telling[-1:]), 200)
-    return Outcome(commit, dropped=next(known, finding.reason) + (ending and f": {ending}"))
+    return Outcome(commit, dropped=next(known, finding.reason) + last_error(finding.output))

@@ -25,20 +25,23 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def write_task(proposal: Proposal, root: Path, place: str, workspace: str, commit: str) -> None:
     """`place` and `workspace` are paths from the root. The folder appears whole or not at all."""
-    entry = {**proposal.entry, "tests": "tests"}
-    if proposal.solution:
-        entry["solution_files"] = "solution"
+    entry, files = dict(proposal.entry), dict[str, File]()
+    if "commit" not in entry:
+        entry |= {"tests": "tests"} | ({"solution_files": "solution"} if proposal.solution else {})
+        files |= {f"tests/{path}": file for path, file in proposal.tests.items()}
+        files |= {f"solution/{path}": file for path, file in proposal.solution.items()}
+    up = posixpath.relpath(f"/{workspace}", f"/{place}")
     if proposal.dockerfile:
         entry["dockerfile"] = DOCKERFILE
+    if proposal.manifests:
+        entry["context"] = up
     if workspace:
-        entry["workspace"] = posixpath.relpath(f"/{workspace}", f"/{place}")
-    notes = [f"From commit {commit}. The prompt is its message: reword it as a request."]
+        entry["workspace"] = up
+    notes = [f"From commit {commit}. The prompt was made of its message: read it over."]
     notes += [f"Warning: {' '.join(warning.split())}" for warning in proposal.warnings]
     text = "".join(f"# {note}\n" for note in notes)
     text += yaml.dump(entry, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
-    files = {TASK_FILE: File(text.encode())}
-    files |= {f"tests/{path}": file for path, file in proposal.tests.items()}
-    files |= {f"solution/{path}": file for path, file in proposal.solution.items()}
+    files[TASK_FILE] = File(text.encode())
     if proposal.dockerfile:
         files[DOCKERFILE] = proposal.dockerfile
     target = root / place
