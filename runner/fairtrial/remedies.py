@@ -24,6 +24,7 @@ class _Terms:
     config: str
     log_in: str
     more_disk: str
+    blame: str
 
 
 _TERMS: dict[Front, _Terms] = {
@@ -37,6 +38,7 @@ _TERMS: dict[Front, _Terms] = {
         history="give `--history` a folder that you may write to",
         log_in="with `docker login`",
         more_disk="Free some with `docker system prune`, or run fewer `--tasks` at a time",
+        blame="run `fairtrial blame DIR` on the output folder",
     ),
     "action": _Terms(
         again="rerun the job",
@@ -48,6 +50,7 @@ _TERMS: dict[Front, _Terms] = {
         history="name a `data-branch`",
         log_in="with `docker login` in an earlier step, using no credential helper",
         more_disk="Spread the tasks over runners with the input `shards`, or use a larger runner",
+        blame="rerun the job, or run `fairtrial blame DIR` on its artifact",
     ),
     "python": _Terms(
         again="call `run` again with `resume=True`",
@@ -59,6 +62,7 @@ _TERMS: dict[Front, _Terms] = {
         history="give `history` a folder that you may write to",
         log_in="with `docker login`",
         more_disk="Free some with `docker system prune`, or run fewer `tasks` at a time",
+        blame="run `fairtrial blame DIR` on the output folder",
     ),
 }
 
@@ -80,6 +84,7 @@ class Remedy(Enum):
     LOG_IN_TO_REGISTRY = "Log in to the registry {log_in}, then {again}."
     WAIT = "Wait a little, then {again}."
     CONTINUE = "To go on, {again}."
+    CONTINUE_BLAME = "To go on, {blame}."
     REPAIR_THE_AGENT = "Mend the agent or its tasks, or add a task that it passes, then {again}."
     STOP_THE_CRASHES = "Mend what made it crash, or `quarantine` those tasks, then {again}."
     SUPPLY_THE_FIGURE = (

@@ -22,6 +22,16 @@ def test_the_demo_uses_docker_when_there_is_an_engine(repo, tmp_path):
     assert [alert["task"] for alert in result.report["alerts"]] == ["release"]
 
 
+def test_the_demo_traces_a_broken_rule_to_one_of_several_hunks(repo, tmp_path):
+    out = "--out", tmp_path / "out"
+    result = repo.fairtrial("demo", "--sandbox", "local", *out, env={"TMPDIR": str(tmp_path)})
+
+    (guilty,) = result.report["blame"]
+    assert [alert["rule"] for alert in result.report["alerts"]] == ["changelog"]
+    assert (len(result.report["hunks"]), guilty["added"]) == (4, ["- Keep the docs up to date."])
+    assert f"CLAUDE.md:{guilty['line']}" in result.stdout
+
+
 def test_the_demo_runs_outside_the_checkout_from_a_wheel_and_from_git(tmp_path):
     venv = tmp_path / "venv"
 

@@ -94,7 +94,7 @@ def _problem(content: Files, required: Sequence[str]) -> str | None:
     found = FRONT_MATTER.match(manifest.text)
     if not found:
         return f"has no front matter on line 1 of {MANIFEST}. Start the file with `---`."
-    filled = _filled_fields((found[1] or "").replace("\r\n", "\n"))
+    filled = filled_fields((found[1] or "").replace("\r\n", "\n"))
     if filled is None:
         return "has front matter that is not valid YAML. Check its quotes and indents."
     missing = [name for name in required if name not in filled]
@@ -102,7 +102,7 @@ def _problem(content: Files, required: Sequence[str]) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _filled_fields(front_matter: str) -> frozenset[str] | None:
+def filled_fields(front_matter: str) -> frozenset[str] | None:
     """Return the keys that have a value, or None if no CLI could read them."""
     lines = [_ONE_LINE_FIELD.fullmatch(line) for line in front_matter.splitlines()]
     if all(lines):

@@ -30,7 +30,7 @@ def command(out: Path | None, sandbox: str | None) -> None:
     repository, out = folder / "greet", out or folder / "results"
     make_repository(repository, sandbox)
     say(f"Example repository: {repository}")
-    say("Its pull request shortens CLAUDE.md, and loses the rule about the changelog.")
+    say("Its pull request rewords four lines of CLAUDE.md, and one of them loses a rule.")
     say("The agent is scripted: no model is called. The checks and the verdict are real.")
     say(
         "Trials run in Docker.\n"
@@ -42,5 +42,7 @@ def command(out: Path | None, sandbox: str | None) -> None:
         run = execute(prepared, reporter, reporter.cancel)
     say(f"\n{(out / 'report.md').read_text()}")
     say(f"The comment above is {out / 'report.md'}")
+    if run.blame_search and run.blame_search.patch:
+        say(f"The patch that undoes only the guilty line is {out / run.blame_search.patch}")
     say(f"The full report is {out / 'report.html'}")
     sys.exit(0 if run.verdict == "regressed" else run.exit_status or 1)

@@ -13,7 +13,7 @@ from fairtrial.cli.plan_text import plan_text
 from fairtrial.engine.preview import Preview
 from fairtrial.engine.reporter import Reporter
 from fairtrial.engine.validity import Finding
-from fairtrial.guards.text import first_few, one_line
+from fairtrial.guards.text import counted, first_few, one_line
 from fairtrial.records.trial import Trial
 
 
@@ -89,4 +89,5 @@ def _outcome(trial: Trial) -> str:
         parts.append("timed out")
     if trial.seconds is not None:
         parts.append(f"{trial.seconds:.1f} s")
-    return f"{trial.task} {trial.variant} {trial.arm} #{trial.attempt}: {', '.join(parts)}"
+    arm = f"without {counted(len(trial.without), 'part')}" if trial.without else trial.arm
+    return f"{trial.task} {trial.variant} {arm} #{trial.attempt}: {', '.join(parts)}"

@@ -113,7 +113,7 @@ class Arms:
     ) -> dict[Arm, dict[str, Variant]]:
         comparison = Comparison(source, self.head, self._built)
         bases, settled = {}, dict(heads)
-        for name, old_name in self._names_on_base(source, heads, selection).items():
+        for name, old_name in self.names_on_base(source, heads, selection).items():
             try:
                 bases[name] = replace(self._variant(old_name, source, selection), name=name)
             except ConfigError as error:
@@ -128,7 +128,7 @@ class Arms:
             settled[name] = replace(head, settings=replace(head.settings, allowed_hosts=hosts))
         return {"base": bases, "head": settled}
 
-    def _names_on_base(
+    def names_on_base(
         self, base: Source, heads: Collection[str], selection: Selection
     ) -> dict[str, str]:
         """Map the head's names to the base's. A variant that is new in the head has none."""

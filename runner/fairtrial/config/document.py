@@ -47,10 +47,13 @@ class Document:
 
     def where(self, location: Location) -> str:
         """The file and line of a key. Parts of the location that name nothing are skipped."""
+        return f"{self.name}, line {self.line(location)}"
+
+    def line(self, location: Location) -> int:
         node = self._root
         for part in location:
             node = node.children.get(part, node)
-        return f"{self.name}, line {node.line}"
+        return node.line
 
 
 def decode(data: bytes, name: str) -> str:

@@ -9,11 +9,21 @@ from fairtrial.config.evals import eval_paths
 from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import CONFIG_NAMES, Source
 from fairtrial.errors import ConfigError
+from fairtrial.records.folder import BLAME_PATCH, SEARCH_TRIALS
 from fairtrial.repo.trees import Tree, join
 
 _OWN_FOLDER = ".fairtrial"
 _TRIAL_FILE = re.compile(r"(|.*?/)trials/[^/]+__(?:base|head)__\d+/")
-_OUTPUTS = ("trials", "charts", "evals", "report.json", "report.md", "report.html")
+_OUTPUTS = (
+    SEARCH_TRIALS,
+    BLAME_PATCH,
+    "trials",
+    "charts",
+    "evals",
+    "report.json",
+    "report.md",
+    "report.html",
+)
 
 
 class Hidden:

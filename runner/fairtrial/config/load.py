@@ -99,7 +99,9 @@ def load(request: Request, environ: Mapping[str, str]) -> Suite:
             raise ConfigError(
                 f"{head.path} has no variants.", "Add one, such as `claude: {agent: claude}`."
             )
-        suite = replace(suite, variants=variants, judge=_judge(rules, hidden, request.selection))
+        suite = replace(
+            suite, variants=variants, arms=arms, judge=_judge(rules, hidden, request.selection)
+        )
         require_known_names(suite, head_tasks, partial(_everything, arms))
         suite = without_unanswerable(suite, head_tasks, no_judge=request.selection.no_judge)
         suite = with_controls(fitted(suite)) if request.selection.skill_gain else fitted(suite)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from fairtrial.agents.base import McpServer, Settings
 from fairtrial.agents.prices import Price
@@ -18,6 +18,9 @@ from fairtrial.records.judgement import Dimension, Guidance
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.run import Budget
 from fairtrial.records.verdict import Gate
+
+if TYPE_CHECKING:
+    from fairtrial.config.arms import Arms
 
 FROM_CONFIG = ""
 """Stands for the config among the files that point at others."""
@@ -353,3 +356,6 @@ class Suite:
     notices: Sequence[str] = ()
     broken: Mapping[str, ConfigError] = field(default_factory=dict)
     """Tasks that could not be loaded. `run` refuses to start; `check` and `list` go on."""
+    blame: bool = True
+    arms: "Arms | None" = field(default=None, repr=False, compare=False)
+    """What the variants were built from, for building one again without some of its parts."""

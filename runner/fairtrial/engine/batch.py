@@ -1,17 +1,31 @@
 """Many trials in parallel: asks the scheduler what to run next, until it or a budget says stop."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 from fairtrial.engine.budget import BudgetTracker, TrialMeter
 from fairtrial.engine.pool import Pool, wait_for_any
 from fairtrial.engine.worker import Worker
 from fairtrial.records.trial import Trial
+from fairtrial.records.verdict import Bet
 from fairtrial.verdict.design import TrialRequest
-from fairtrial.verdict.scheduler import Scheduler
+
+
+class Schedule(Protocol):
+    """What decides the next trials: the verdict's scheduler, or a search."""
+
+    @property
+    def bets(self) -> Sequence[Bet]: ...
+
+    def next(self, free: int) -> list[TrialRequest]: ...
+
+    def record(self, trial: Trial) -> None: ...
+
+    def abandon(self, order: TrialRequest) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,7 @@ class Batch:
 
     def __init__(
         self,
-        scheduler: Scheduler,
+        scheduler: Schedule,
         worker: Worker,
         jobs: int,
         allowance: BudgetTracker,

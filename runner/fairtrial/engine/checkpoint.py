@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from itertools import chain, repeat
 
-from fairtrial.engine.preparation import Prepared
+from fairtrial.engine.preparation import Prepared, ledger_of
 from fairtrial.history.guides import guide_id
 from fairtrial.history.summary import as_guide
 from fairtrial.records.folder import save_run, save_trial
@@ -20,7 +20,8 @@ SAVING_SHARE = 0.05
 
 def belongs_in_trend(run: Run) -> bool:
     """Return whether a run is a whole sweep: no shard, none missing, and none cut short."""
-    return run.kind == "sweep" and not (run.shard or run.missing_shards or run.was_cut_short)
+    is_partial = run.shard or run.missing_shards or run.was_cut_short or run.selection.ablate
+    return run.kind == "sweep" and not is_partial
 
 
 class Checkpointer:
@@ -31,6 +32,7 @@ class Checkpointer:
         self._run = run
         self._out = prepared.options.out
         self._folder_due = 0.0
+        self._has_verdict = prepared.only_blame
         self._pauses = chain(LEDGER_PAUSES, repeat(LEDGER_PAUSES[-1]))
         self._ledger_due = time.monotonic() + next(self._pauses)
 
@@ -49,6 +51,13 @@ class Checkpointer:
             self._save_folder()
         if time.monotonic() >= self._ledger_due:
             self._save_ledger(trials)
+
+    def keep_the_verdict(self) -> None:
+        """Save a comparison's verdict before blame begins, so that a kill cannot lose it."""
+        if self._run.kind == "comparison":
+            self._has_verdict = True
+            self._save_folder()
+            self._save_ledger(self._run.trials)
 
     def end(self, *, interrupted: bool) -> None:
         """Save the ledger and what was spent, and add a whole sweep to the trend."""
@@ -70,12 +79,15 @@ class Checkpointer:
         began = time.monotonic()
         unfinished = self._run.model_copy(update={"verdict": "incomplete", "trials": []})
         unfinished.stop("killed")
-        save_run(self._out, unfinished)
+        save_run(self._out, self._run if self._has_verdict else unfinished)
         self._folder_due = began + (time.monotonic() - began) / SAVING_SHARE
 
     def _save_ledger(self, trials: Iterable[Trial], is_last: bool = False) -> None:
-        run, history, key = self._run, self._prepared.history, self._prepared.options.ledger
-        if history and key and run.kind == "comparison" and not run.shard:
-            guide = as_guide(run, guide_id(key, run.base_commit)) if is_last else None
-            history.save_ledger(key, Ledger(trials=list(trials), bets=run.bets), guide)
+        run, history = self._run, self._prepared.history
+        key = ledger_of(self._prepared.options, run.kind == "comparison")
+        if history and key and not run.shard:
+            guides = is_last and run.kind == "comparison"
+            guide = as_guide(run, guide_id(key, run.base_commit)) if guides else None
+            ledger = Ledger(trials=list(trials), bets=run.bets, search_trials=run.search_trials)
+            history.save_ledger(key, ledger, guide)
         self._ledger_due = time.monotonic() + next(self._pauses)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +18,9 @@ from fairtrial.engine.preparation import Options
 from fairtrial.errors import ConfigError
 from fairtrial.history.store import FolderStore
 from fairtrial.records.run import Selection
+from fairtrial.records.searches import AblationChoice
 from fairtrial.remedies import Front
+from fairtrial.search.ablation import SCREENING
 
 LOCAL_LEDGER = "local"
 
@@ -124,6 +127,13 @@ def options_for(
         feeds_trend=True,
         front=front,
     )
+
+
+def as_ablation(options: Options, choice: AblationChoice) -> Options:
+    """Turn the options of a sweep into those of an ablation, which starts with one."""
+    selection = options.request.selection
+    selection = selection.model_copy(update={"ablate": choice, "attempts": SCREENING})
+    return replace(options, request=replace(options.request, selection=selection))
 
 
 def split_names(names: Names) -> list[str]:

@@ -2,23 +2,28 @@
 
 import threading
 import time
-from contextlib import ExitStack, suppress
-from functools import partial
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
 
 from fairtrial.engine import consent, outfolder
 from fairtrial.engine.batch import Batch, Hooks
 from fairtrial.engine.budget import BudgetTracker
 from fairtrial.engine.checkpoint import Checkpointer
+from fairtrial.engine.following_up import search_after
 from fairtrial.engine.pool import Pool, as_they_end
 from fairtrial.engine.preparation import Prepared
 from fairtrial.engine.preview import preview
 from fairtrial.engine.probing import probed
 from fairtrial.engine.reporter import Reporter, stage
+from fairtrial.engine.searching import Search
 from fairtrial.engine.worker import Worker, open_worker
 from fairtrial.errors import FairtrialError
+from fairtrial.guards.text import one_line
 from fairtrial.records.folder import save_trial
 from fairtrial.records.run import Run, StopReason
 from fairtrial.records.trial import Trial
+from fairtrial.remedies import Notice
 from fairtrial.report.write import warm_up
 from fairtrial.verdict.saved import decide
 
@@ -50,6 +55,9 @@ class _Execution:
         self._tracker = self._new_tracker()
         self._scheduler = prepared.scheduler()
         self._has_begun = False
+        self._is_decided = prepared.only_blame
+        self._started = 0
+        """Trials that this process has seen end."""
 
     def complete(self) -> Run:
         prepared = self._prepared
@@ -98,8 +106,40 @@ class _Execution:
         worker.work_ahead()
         if self._run.kind == "comparison" or len(prepared.suite.variants["head"]) > 1:
             threading.Thread(target=warm_up, daemon=True).start()  # There will be charts.
-        hooks = Hooks(self._on_bets, self._on_trial)
-        Batch(self._scheduler, worker, jobs, self._tracker, hooks, self._cancel).run()
+        if not self._is_decided:
+            hooks = Hooks(self._on_bets, self._on_trial)
+            Batch(self._scheduler, worker, jobs, self._tracker, hooks, self._cancel).run()
+            self._decide("interrupted" if self._cancel.is_set() else None)
+        with self._sparing_the_verdict():
+            self._run_search(worker, jobs)
+
+    @cached_property
+    def _search(self) -> Search | None:
+        """What follows the run's own trials. Ask only once they have their verdict."""
+        prepared = self._prepared
+        search = search_after(prepared.plan, self._run, blame_asked=prepared.only_blame)
+        if search:
+            search.room = prepared.room - self._started
+        return search
+
+    def _run_search(self, worker: Worker, jobs: int) -> None:
+        search = self._search
+        if self._cancel.is_set() or not (search and search.room > 0 and search.wants_more()):
+            return
+        self._reporter.notice(search.purpose)
+        self._checkpointer.keep_the_verdict()
+        hooks = Hooks(self._on_bets, self._on_search_trial)
+        Batch(search, worker, jobs, self._tracker, hooks, self._cancel).run()
+
+    @contextmanager
+    def _sparing_the_verdict(self) -> Iterator[None]:
+        """Turn a failure of blame into a notice, since the verdict has been paid for."""
+        try:
+            yield
+        except Exception as error:
+            if self._run.kind != "comparison" or self._prepared.only_blame:
+                raise
+            self._run.tell(Notice(f"The search for the cause failed: {one_line(str(error))}"))
 
     def _judge_first(self, worker: Worker) -> list[Trial]:
         """Judge saved trials that have no score, so that no agent runs again for want of one."""
@@ -121,22 +161,41 @@ class _Execution:
 
     def _on_trial(self, trial: Trial) -> None:
         self._trials[trial.key] = trial
+        self._started += 1
         reused = sum(each.status == "scored" for each in self._prepared.run.trials)
         self._reporter.trial_ended(trial, self._scheduler.planned - reused)
 
-    def _finish(self, cut_short: StopReason | None) -> None:
+    def _on_search_trial(self, trial: Trial) -> None:
+        self._started += 1
+        self._checkpointer.checkpoint(self._run.trials)
+        expected = sum(self._search.forecast().values()) if self._search else 0
+        self._reporter.trial_ended(trial, min(self._started + expected, self._prepared.room))
+
+    def _decide(self, cut_short: StopReason | None) -> None:
+        """Close the run's own trials. Nothing that a search does afterwards changes them."""
         run, scheduler = self._run, self._scheduler
         run.trials = sorted(self._trials.values(), key=lambda trial: trial.key)
         for trial in scheduler.blind_trials():
             self._trials[trial.key].doubted = True
             save_trial(self._out, self._trials[trial.key])
         run.bets, run.planned = list(scheduler.bets), scheduler.planned
+        self._note_the_stop(cut_short)
+        decide(run)
+        self._is_decided = True
+
+    def _finish(self, cut_short: StopReason | None) -> None:
+        run = self._run
+        if not self._is_decided:
+            self._decide(cut_short)
+        with self._sparing_the_verdict():
+            if search := self._search:
+                no_room: StopReason | None = "trials" if search.room <= 0 else None
+                stop = cut_short or self._tracker.stop_reason() or no_room
+                search.conclude(self._out, stop if search.wants_more() else None)
         run.seconds += round(time.monotonic() - self._began, 3)
         if self._has_begun:
             run.charges[self._prepared.caps.charge_id] = round(self._tracker.charged_usd, 6)
-        self._note_the_stop(cut_short)
         run.tell(*self._tracker.notices())
-        decide(run)
         self._checkpointer.end(interrupted=run.was_cut_short)
         outfolder.write_all(self._out, run, self._prepared.suite.template)
 

@@ -8,10 +8,16 @@ from pathlib import Path
 
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.guards.text import one_line
-from fairtrial.records.folder import load_run, save_trial
+from fairtrial.records.folder import (
+    SEARCH_TRIALS,
+    load_run,
+    patches_in,
+    save_trial,
+    write_atomically,
+)
 from fairtrial.records.plan import RunPlan
 from fairtrial.records.run import Budget, Run
-from fairtrial.records.trial import Trial, trial_dir
+from fairtrial.records.trial import Trial, distinct, trial_dir
 from fairtrial.records.usage import known_sum
 
 
@@ -22,6 +28,8 @@ class Joined:
     sources: Sequence[Path]
     """Where each of the run's trials lies now."""
     sharded: bool
+    folders: Sequence[Path] = ()
+    """Of the parts."""
 
     def copy_into(self, out: Path) -> None:
         """Copy the trials' folders into an output folder."""
@@ -29,6 +37,11 @@ class Joined:
             if source.is_dir():
                 _copy(source, out / trial.dir)
             save_trial(out, trial)
+        for folder in self.folders:
+            if (folder / SEARCH_TRIALS).is_dir():
+                _copy(folder / SEARCH_TRIALS, out / SEARCH_TRIALS)
+            for patch in patches_in(folder):
+                write_atomically(out / patch.name, patch.read_bytes())
 
 
 def join(folders: Sequence[Path]) -> Joined:
@@ -46,6 +59,7 @@ def join(folders: Sequence[Path]) -> Joined:
     shards = {run.shard[0] for run in runs if run.shard}
     doubles = sum(len(run.trials) for run in runs) - len(trials)
     first_stopped = min(runs, key=lambda run: (not run.was_cut_short, not run.stopped))
+    searched = [(run, folder) for run, folder in parts.values() if run.shard or run is lead]
     merged = lead.model_copy(
         update={
             "shard": None,
@@ -62,10 +76,11 @@ def join(folders: Sequence[Path]) -> Joined:
             "notices": [*dict.fromkeys(notice for run in runs for notice in run.notices)],
             "bets": [*{b.id: b for run in runs for b in run.bets}.values()],
             "trials": trials,
+            "search_trials": distinct([t for run, _ in searched for t in run.search_trials]),
             "budget": _whole_budget(runs) if all(run.shard for run in runs) else lead.budget,
         }
     )
-    return Joined(merged, sources, bool(shards))
+    return Joined(merged, sources, bool(shards), [folder for _, folder in searched])
 
 
 def _missing_shards(runs: Sequence[Run]) -> list[int]:

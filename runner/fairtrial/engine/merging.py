@@ -24,15 +24,15 @@ def merge(
 ) -> Run:
     """Merge the folders in `options.merge` into `options.out`.
 
-    The shards of a comparison only screen, so merging them runs the trials that confirm, with the
-    shards' own commits and choices. Anything else needs no repository.
+    The shards of a comparison or an ablation only screen, so merging them runs the other trials,
+    with the shards' own commits and choices. Anything else needs no repository.
     """
     out = options.out
     if any(folder.resolve() == out.resolve() for folder in options.merge):
         raise ConfigError(f"{out} is one of the folders to merge.", Remedy.OTHER_FOLDER)
     joined = join(options.merge)
     run = joined.run
-    if joined.sharded and run.kind == "comparison":
+    if joined.sharded and (run.kind == "comparison" or run.selection.ablate):
         request = request_for(run, options.request.directory, options.request.config)
         prepared = prepare(replace(options, request=request, tag=run.tag), environ)
         return execute(prepared, reporter, cancel)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fairtrial.errors import ConfigError
-from fairtrial.records.folder import REPORT, read_record, save_run
+from fairtrial.records.folder import REPORT, SEARCH_TRIALS, patches_in, read_record, save_run
 from fairtrial.records.run import Run
 from fairtrial.records.trial import safe_name
 from fairtrial.remedies import Remedy
@@ -15,7 +15,7 @@ from fairtrial.report.write import TEMPLATE, write_reports
 
 DEFAULT = Path("fairtrial-results")
 EARLIER = "earlier"
-_OURS = (REPORT, "report.md", "report.html", TEMPLATE, "charts", "evals", "trials")
+_OURS = (REPORT, "report.md", "report.html", TEMPLATE, "charts", "evals", "trials", SEARCH_TRIALS)
 
 
 @contextmanager
@@ -54,6 +54,7 @@ def write_all(out: Path, run: Run, template: str | None = None) -> None:
 
 def _set_aside(out: Path) -> None:
     present = [name for name in _OURS if (out / name).exists()]
+    present += [patch.name for patch in patches_in(out)]
     if not present:
         return
     if REPORT not in present:

@@ -13,13 +13,16 @@ from fairtrial import __version__
 from fairtrial.config.load import Request, load
 from fairtrial.config.suite import Suite
 from fairtrial.engine import outfolder
+from fairtrial.engine.ablating import narrow_for_ablation
 from fairtrial.engine.aiming import aim, as_the_base_has_them
 from fairtrial.engine.caps import LongerCaps
 from fairtrial.engine.describing import changed_lines, rule_infos, stored_hunks
 from fairtrial.engine.estimates import Estimate, assumed_estimates
+from fairtrial.engine.following_up import search_ahead, trial_room, with_search
 from fairtrial.engine.joining import Joined, join
 from fairtrial.engine.planning import Plan, make_plan
 from fairtrial.engine.resuming import notice_moved_images, start_from
+from fairtrial.engine.searching import Search
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import first_few
 from fairtrial.history.guides import guide_id
@@ -87,6 +90,10 @@ class Prepared:
     """Whether it continues a run that lies in the output folder."""
     merged_before: bool = False
     """Whether the ledger holds the shards' trials, so that this is a rerun of their merge."""
+    room: int = 0
+    """How many trials may start in all, with those of blame or an ablation."""
+    only_blame: bool = False
+    """Whether the run already has its verdict, and only its blame goes on."""
 
     @property
     def suite(self) -> Suite:
@@ -96,7 +103,7 @@ class Prepared:
     def unjudged(self) -> list[Trial]:
         """Saved trials that the judge did not reach, or failed on."""
         confirms_shards = self.shards is not None and self.design.max_trials != 0
-        if not ((self.resumed or confirms_shards) and self.plan.ready_variants):
+        if self.only_blame or not ((self.resumed or confirms_shards) and self.plan.ready_variants):
             return []
         judged = {cell.task for cell in self.plan.cells if cell.judged}
         saved = (
@@ -111,7 +118,20 @@ class Prepared:
     @cached_property
     def will_spend(self) -> bool:
         """Whether there is a trial to run or to judge, if the dollars allow it."""
-        return bool(self.unjudged or self.scheduler().next(self.design.jobs))
+        return self._has_own_trials or self._search is not None
+
+    @cached_property
+    def _has_own_trials(self) -> bool:
+        return not self.only_blame and bool(
+            self.unjudged or self.scheduler().next(self.design.jobs)
+        )
+
+    @cached_property
+    def _search(self) -> Search | None:
+        """The search that is already known to want trials."""
+        if self.room <= 0 or (self._has_own_trials and self.run.kind == "comparison"):
+            return None
+        return search_ahead(self.plan, self.run, blame_asked=self.only_blame)
 
     @cached_property
     def caps(self) -> LongerCaps:
@@ -133,7 +153,11 @@ class Prepared:
     @cached_property
     def forecast(self) -> Forecast:
         assumed = {name: estimate.trial_usd for name, estimate in self.estimates.items()}
-        return forecast_for(self.scheduler().evidence, assumed)
+        cast = forecast_for(self.scheduler().evidence, assumed)
+        if self._search is None:
+            return cast
+        own = cast if self._has_own_trials else None
+        return with_search(own, self._search, self.room, self.usual_costs)
 
     def scheduler(
         self, jobs: int | None = None, judged: Sequence[Trial] | None = None
@@ -175,6 +199,8 @@ def _prepare(
     guides = as_the_base_has_them(plan, sorted([*past, *guides], key=_when))
     aim(plan, guides)
     run = _new_run(plan, options, environ)
+    if run.selection.ablate:
+        narrow_for_ablation(plan, run, run.selection.ablate)
     if options.shard:
         _take_share(plan, run, *options.shard)
     _leave_out(plan, run, unreached)  # After the sharing, which must be the same in every shard.
@@ -206,6 +232,7 @@ def _prepare(
     run.plan = stored_plan(design)
     prepared = Prepared(options, environ, plan, run, design, history, outdated, shards)
     prepared.resumed = bool(resumed)
+    prepared.room = trial_room(run, design, merging=shards is not None)
     prepared.merged_before = shards is not None and holds_any(ledger, shards.run.trials)
     return prepared
 
@@ -285,6 +312,13 @@ def _leave_out(plan: Plan, run: Run, unreached: Collection[str]) -> None:
             info.skipped = "its change never reaches the model"
 
 
+def ledger_of(options: Options, is_comparison: bool) -> str | None:
+    """Return the key of the ledger that a run keeps. A suite's ablations share one."""
+    if options.request.selection.ablate:
+        return "ablation"
+    return options.ledger if is_comparison else None
+
+
 def _recall(
     history: History | None, options: Options, plan: Plan
 ) -> tuple[list[PastRun], list[PastRun], Ledger]:
@@ -292,9 +326,9 @@ def _recall(
     if history is None:
         return [], [], Ledger()
     past = history.recent(max(GUIDING_RUNS, options.compare_n + 1))
+    key = ledger_of(options, plan.is_comparison)
     if not plan.is_comparison:
-        return past, [], Ledger()
-    key = options.ledger
+        return past, [], history.ledger(key) if key else Ledger()
     own = key and guide_id(key, plan.suite.base_commit)
     guides = [each for each in history.guides() if each.id != own]
     return past, guides, history.ledger(key) if key else Ledger()

@@ -10,7 +10,7 @@ from fairtrial.files import fingerprint
 from fairtrial.history.ledger import merged
 from fairtrial.records.history import Ledger
 from fairtrial.records.run import Run
-from fairtrial.records.trial import Trial, trial_dir
+from fairtrial.records.trial import Trial, distinct, trial_dir
 from fairtrial.trials.sandboxes import base_images, open_sandbox
 
 
@@ -52,6 +52,9 @@ def start_from(run: Run, plan: Plan, ledger: Ledger, earlier: Run | None) -> lis
     def is_current(trial: Trial) -> bool:
         return (trial.task, trial.variant, trial.arm, trial.fingerprint) in current
 
+    contents = {cell.content for cell in plan.cells}
+    searched = distinct([*(earlier.search_trials if earlier else ()), *ledger.search_trials])
+    run.search_trials = [trial for trial in searched if trial.fingerprint in contents]
     if earlier:
         if stale := next((trial for trial in earlier.trials if not is_current(trial)), None):
             raise ConfigError(

@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from fairtrial.agents import prices
+from fairtrial.config.suite import Variant
 from fairtrial.engine.planning import Plan
+from fairtrial.engine.searching import MixRequest
 from fairtrial.errors import FairtrialError
 from fairtrial.once import Once
 from fairtrial.records.folder import save_trial
@@ -33,6 +35,8 @@ class Worker:
         self._runner = runner
         self._cells = {(cell.task, cell.variant): cell for cell in plan.cells}
         self._images: Once[str, dict[str, str]] = Once()
+        self._mixes: dict[str, Variant] = {}
+        """The variant of each search's trial, by the trial's folder."""
 
     @property
     def default_jobs(self) -> int:
@@ -54,6 +58,9 @@ class Worker:
             "bet": order.bet,
             "replaces": list(order.replaces),
         }
+        if isinstance(order, MixRequest):
+            fields |= order.fields
+            variant = self._mixes[str(fields["dir"])] = order.mix
         if not (unready := self._plan.unready.get(order.variant)):
             assert self._runner
             sandbox = self._runner.resources.sandbox
@@ -77,7 +84,8 @@ class Worker:
         if not (ready_judge and self._runner and self.will_judge(trial)):
             return trial
         judged = trial.model_copy(deep=True)
-        origin = self._plan.tasks[trial.task], self._plan.suite.variants[trial.arm][trial.variant]
+        variant = self._plan.suite.variants[trial.arm][trial.variant]
+        origin = self._plan.tasks[trial.task], self._mixes.get(trial.dir, variant)
         ready_judge.judge_trial(self._runner.resources, self._out, judged, origin)
         if self._runner.cancelled:
             raise Cancelled

@@ -17,10 +17,12 @@ from fairtrial.github.workflow import SUMMARY_CHARACTERS, Workflow
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.run import Run
 from fairtrial.report.markdown import LIMIT, Links, headline, render, render_running
+from fairtrial.report.sections import blame
 
 _NEWS = ("regressed", "improved", "incomplete")
 _MOST_ALERTS = 9
 """GitHub shows ten annotations of a kind, and one is the headline."""
+_MOST_LINES = 4
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Publisher:
 
     def results(self, run: Run, out: Path, template: str | None) -> int:
         """Returns the step's exit status."""
-        cost = run.spent_usd if any(not trial.reused for trial in run.trials) else 0
+        cost = run.spent_usd if any(not trial.reused for trial in run.paid_trials) else 0
         self._workflow.output(
             verdict=run.verdict,
             report=out / "report.md",
@@ -126,7 +128,10 @@ class Publisher:
     def _annotate(self, run: Run, status: int) -> None:
         if status or run.alerts or run.untested:
             self._workflow.annotate("error" if status else "warning", headline(run))
-        for alert in run.alerts[:_MOST_ALERTS]:
+        guilty = run.blame[:_MOST_LINES] if (remark := blame.remark(run)) else []
+        for lines in guilty:
+            self._workflow.annotate_line("error" if status else "warning", remark, lines)
+        for alert in run.alerts[: _MOST_ALERTS - len(guilty)]:
             self._workflow.annotate(
                 "error" if status and not alert.advisory else "warning",
                 f"{alert.task} with {alert.variant}, {alert.metric}: {alert.evidence}",

@@ -8,6 +8,7 @@ from typing import Literal
 from fairtrial.github.inputs import CREDENTIALS, PREFIX
 from fairtrial.guards.redaction import SECRETS, SHORTEST
 from fairtrial.guards.text import for_log, one_line
+from fairtrial.records.change import Hunk
 
 SUMMARY_CHARACTERS = 250_000
 """A summary over 1 MiB is dropped whole, and a character can take four bytes."""
@@ -52,6 +53,13 @@ class Workflow:
     def annotate(self, level: Literal["error", "warning", "notice"], text: str) -> None:
         _command(f"{level} title=fairtrial", for_log(one_line(SECRETS.text(text), 4000)))
 
+    def annotate_line(self, level: Literal["error", "warning"], text: str, lines: Hunk) -> None:
+        """Put an annotation beside some lines of the head's file."""
+        path = _escaped(for_log(SECRETS.text(lines.file))).replace(":", "%3A").replace(",", "%2C")
+        last = lines.line + max(len(lines.added) - 1, 0)
+        place = f"file={path},line={lines.line},endLine={last}"
+        _command(f"{level} {place},title=fairtrial", for_log(one_line(SECRETS.text(text), 4000)))
+
     def output(self, **values: object) -> None:
         """Underscores in the names become hyphens, and None is left out."""
         lines = (
@@ -71,6 +79,9 @@ class Workflow:
 
 
 def _command(name: str, value: str) -> None:
-    escaped = value.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-    sys.stdout.write(f"::{name}::{escaped}\n")
+    sys.stdout.write(f"::{name}::{_escaped(value)}\n")
     sys.stdout.flush()
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")

@@ -71,7 +71,7 @@ class History:
         except ServiceError as error:
             self._stand_alone(f"{STANDS_ALONE} {error.cause}", error.remedy)
             return Ledger()
-        for trial in ledger.trials:
+        for trial in [*ledger.trials, *ledger.search_trials]:
             trial.reused = True
         return ledger
 

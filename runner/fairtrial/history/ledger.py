@@ -7,18 +7,21 @@ from fairtrial.records.base import Arm, Record
 from fairtrial.records.failure import Failure
 from fairtrial.records.history import Ledger
 from fairtrial.records.parts import skill_stem
-from fairtrial.records.trial import Skills, Trial
+from fairtrial.records.trial import Skills, Trial, distinct
 from fairtrial.records.verdict import Bet
 from fairtrial.verdict.design import ARMS
 
 Series = tuple[str, str, Arm, str]
 """A task, variant, arm and fingerprint, whose attempts are numbered together."""
 
+MOST_SEARCH_TRIALS = 1000
+"""The oldest give way, so that a ledger of ablations does not grow for ever."""
 KEPT = {
     *("task", "variant", "arm", "attempt", "status", "reward", "score", "timed_out", "usage"),
     *("fingerprint", "bet", "dir", "agent", "agent_version", "provider", "model", "effort"),
     *("billing", "started", "seconds", "total_seconds", "exit_status", "retries", "retry_usage"),
     *("iterations", "activity", "failure_modes", "expectations", "capped"),
+    *("without", "slot"),
     *("figures", "replaces", "doubted", "images", "changed_files", "rules", "unknown_rules"),
     "question_usage",
 }
@@ -61,8 +64,12 @@ def merged(stored: Ledger, ours: Ledger) -> Ledger:
     bets = {bet.number: book.add_bet(bet) for bet in sorted(ours.bets, key=lambda b: b.number)}
     for trial in map(stripped, ours.trials):
         book.add_trial(trial, bets.get(trial.bet) if trial.bet else None)
+    searched = distinct([*stored.search_trials, *map(stripped, ours.search_trials)])
     return Ledger(
-        trials=list(book.trials.values()), bets=list(book.bets.values()), charges=stored.charges
+        trials=list(book.trials.values()),
+        bets=list(book.bets.values()),
+        charges=stored.charges,
+        search_trials=searched[-MOST_SEARCH_TRIALS:],
     )
 
 

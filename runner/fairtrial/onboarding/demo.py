@@ -4,12 +4,44 @@ from pathlib import Path
 
 from fairtrial.repo.process import run_isolated
 
-_LOST_RULE = "- When you change VERSION, add a heading for the new version to CHANGELOG.md.\n"
-_INSTRUCTIONS = f"""\
+_INSTRUCTIONS = """\
 # Working on greet
 
+greet is a small shell script, whose job it is to greet somebody by name.
+
+## Code
+
+- Please make sure that you keep greet.sh to POSIX sh.
+- Print errors to stderr, and exit with status 2.
+
+## Releases
+
+- VERSION holds the version, and nothing else.
+- When you change VERSION, add a heading for the new version to CHANGELOG.md.
+
+## Commits
+
+- It is best to keep each commit small, and about one thing.
+"""
+
+_SHORTER = """\
+# Working on greet
+
+A shell script that greets somebody by name.
+
+## Code
+
 - Keep greet.sh to POSIX sh.
-{_LOST_RULE}- Print errors to stderr, and exit with status 2.
+- Print errors to stderr, and exit with status 2.
+
+## Releases
+
+- VERSION holds the version, and nothing else.
+- Keep the docs up to date.
+
+## Commits
+
+- Keep commits small.
 """
 
 _AGENT = """\
@@ -46,9 +78,12 @@ tasks:
   - name: release
     prompt: Release version 1.1.0.
     image: *image
-    check: |
-      grep -q 1.1.0 CHANGELOG.md || { echo "CHANGELOG.md has no entry for 1.1.0"; exit 1; }
-      grep -qx 1.1.0 VERSION
+    check: grep -qx 1.1.0 VERSION
+rules:
+  changelog:
+    source: add a heading for the new version to CHANGELOG.md
+    when: {changed: [VERSION]}
+    require: {changed: [CHANGELOG.md]}
 variants:
   scripted:
     agent: command
@@ -74,7 +109,7 @@ def make_repository(folder: Path, sandbox: str) -> None:
     _git(folder, "add", ".")
     _git(folder, "commit", "--quiet", "--message=Add greet and its benchmark")
     _git(folder, "checkout", "--quiet", "-b", "shorter-instructions")
-    (folder / "CLAUDE.md").write_text(_INSTRUCTIONS.replace(_LOST_RULE, ""))
+    (folder / "CLAUDE.md").write_text(_SHORTER)
     _git(folder, "commit", "--quiet", "--all", "--message=Shorten CLAUDE.md")
 
 

@@ -12,10 +12,13 @@ from pydantic import ValidationError
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.records.base import SCHEMA, Record
 from fairtrial.records.run import Run
-from fairtrial.records.trial import Trial
+from fairtrial.records.trial import Trial, distinct
 from fairtrial.remedies import Remedy
 
 REPORT = "report.json"
+SEARCH_TRIALS = "search-trials"
+"""The folder of the trials that blame or an ablation ran."""
+BLAME_PATCH = "blame.patch"
 
 # In each trial's folder.
 RESULT = "result.json"
@@ -103,6 +106,8 @@ def load_run(out: Path) -> Run:
     ended = [read_record(Trial, path) for path in sorted(out.glob(f"trials/*/{RESULT}"))]
     trials = {trial.key: trial for trial in [*run.trials, *ended]}
     run.trials = [trials[key] for key in sorted(trials)]
+    searched = (read_record(Trial, path) for path in out.glob(f"{SEARCH_TRIALS}/*/{RESULT}"))
+    run.search_trials = distinct([*run.search_trials, *searched])
     for trial in run.trials:
         if out.resolve() / "trials" not in (out / trial.dir).resolve().parents:
             raise ConfigError(
@@ -110,6 +115,12 @@ def load_run(out: Path) -> Run:
                 "Restore the folder from a copy.",
             )
     return run
+
+
+def patches_in(out: Path) -> list[Path]:
+    """List the patches that blame or an ablation wrote into a folder."""
+    found = [out / BLAME_PATCH, out / "ablation.patch", *sorted(out.glob("ablation-*.patch"))]
+    return [path for path in found if path.is_file() and not path.is_symlink()]
 
 
 def read_text(path: Path, limit: int = 16 << 20) -> str:

@@ -68,10 +68,12 @@ class Ledger(Record):
     bets: list[Bet] = Field(default_factory=list)
     charges: dict[str, float] | None = None
     """Dollars, by the id of the process that spent them. None until a longer budget is set."""
+    search_trials: list[Trial] = Field(default_factory=list)
+    """Those of blame or an ablation, which no verdict counts."""
 
     def spent(self) -> dict[str, float]:
         """Return the charges, or for a ledger that has none, the known cost of its trials."""
         if self.charges is not None:
             return self.charges
-        usd = sum(trial.spent_usd or 0 for trial in self.trials)
+        usd = sum(trial.spent_usd or 0 for trial in [*self.trials, *self.search_trials])
         return {"earlier": round(usd, 6)} if usd else {}

@@ -14,6 +14,7 @@ from fairtrial.records.history import PastRun
 from fairtrial.records.parts import LoadFailure
 from fairtrial.records.plan import RunPlan
 from fairtrial.records.rules import RuleInfo
+from fairtrial.records.searches import Ablated, AblationChoice, AblationSearch, Blamed, BlameSearch
 from fairtrial.records.trial import Trial
 from fairtrial.records.usage import known_sum
 from fairtrial.records.verdict import Bet, Conclusion, Gate
@@ -121,6 +122,7 @@ class Selection(Record):
     timeout: float | None = None
     judge_model: str | None = None
     no_judge: bool = False
+    ablate: AblationChoice | None = None
     skill_gain: bool = False
 
 
@@ -183,6 +185,13 @@ class Run(Conclusion):
     trials: list[Trial] = Field(default_factory=list)
     contexts: list[VariantContext] = Field(default_factory=list)
     """What each compared variant's model receives before it does any work."""
+    blame: list[Blamed] = Field(default_factory=list)
+    """The lines that caused the regression, or else those that are not ruled out."""
+    blame_search: BlameSearch | None = None
+    ablation: list[Ablated] = Field(default_factory=list)
+    ablation_searches: list[AblationSearch] = Field(default_factory=list)
+    search_trials: list[Trial] = Field(default_factory=list)
+    """Those of blame or an ablation. They count against the budget, and in no verdict."""
 
     @model_validator(mode="after")
     def _explain_an_older_stop(self) -> Self:
@@ -198,7 +207,11 @@ class Run(Conclusion):
 
     def stop(self, reason: StopReason) -> None:
         """Note why the run ended early."""
-        self.stop_reason, self.stopped = reason, _STOPS.get(reason) or self.budget.spent(reason)
+        self.stop_reason, self.stopped = reason, self.why_stopped(reason)
+
+    def why_stopped(self, reason: StopReason) -> str:
+        """Return a reason for an early end as a sentence."""
+        return _STOPS.get(reason) or self.budget.spent(reason)
 
     def tell(self, *notices: Notice) -> None:
         """Add notices, each once, in the words of the front that started the run."""
@@ -216,9 +229,14 @@ class Run(Conclusion):
         return list(dict.fromkeys(path for variant in self.variants for path in variant.watched))
 
     @property
+    def paid_trials(self) -> list[Trial]:
+        """The verdict's trials and those of a search."""
+        return [*self.trials, *self.search_trials]
+
+    @property
     def spent_usd(self) -> float | None:
         """The known cost of this run, without reused trials."""
-        return known_sum(trial.spent_usd for trial in self.trials if not trial.reused)
+        return known_sum(trial.spent_usd for trial in self.paid_trials if not trial.reused)
 
     @property
     def exit_status(self) -> int:

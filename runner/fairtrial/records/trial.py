@@ -1,7 +1,7 @@
 """One attempt of one variant, in one arm, on one task."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from statistics import fmean
 from typing import Any, Literal
@@ -104,6 +104,10 @@ class Trial(Record):
     judgements: list[Judgement] = Field(default_factory=list)
     """Oldest first."""
     imported_from: str | None = None
+    without: list[str] = Field(default_factory=list)
+    """For blame or an ablation: the ids of the parts that were undone or removed."""
+    slot: str = ""
+    """For an ablation: the step that it was run for."""
     question_usage: list[Usage] = Field(default_factory=list)
     """Of each time that the judge was asked the rules' questions."""
     rule_weights: dict[str, float] = Field(default_factory=dict)
@@ -174,6 +178,14 @@ class TrialConfig(Record):
     precheck: dict[str, Any] | None = None
     """What a NASDE precheck printed; its `normalized_score_cap` caps the score."""
     open_rules: dict[str, OpenRule] = Field(default_factory=dict)
+
+
+def distinct(trials: Iterable[Trial]) -> list[Trial]:
+    """Return the first record of each trial, in the order in which they started."""
+    found: dict[object, Trial] = {}
+    for trial in trials:
+        found.setdefault((trial.fingerprint, trial.key, trial.started), trial)
+    return sorted(found.values(), key=lambda t: t.started.timestamp() if t.started else 0)
 
 
 def deciding_reward(rewards: Mapping[str, float]) -> float:

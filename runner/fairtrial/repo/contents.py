@@ -16,6 +16,8 @@ _MANY = 100
 
 def read(root: Path, path: str, entry: Entry, limit: int = LARGEST_FILE) -> File:
     """Return one file, or refuse it if it is over the limit."""
+    if entry.data is not None:
+        return _as_file(path, entry, entry.data, limit)
     try:
         data = entry.git.blob(entry.id, limit) if entry.git else _on_disk(root, path, entry, limit)
     except MemoryError:

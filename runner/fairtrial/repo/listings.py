@@ -24,6 +24,8 @@ class Entry(NamedTuple):
     mode: str
     id: str = ""
     git: Git | None = None
+    data: bytes | None = None
+    """The content itself, of a file that is neither in git nor on disk."""
 
 
 Listing = dict[str, Entry]

@@ -7,7 +7,7 @@ followed, and a path that leads out of the tree raises ConfigError.
 import os
 import posixpath
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -62,6 +62,14 @@ class Tree:
             found = self if commit == self.commit else Tree(self.root, self.git, commit)
             self._others[ref] = self._others.setdefault(commit, found)
         return self._others[ref]
+
+    def edited(self, files: Mapping[str, File | None]) -> "Tree":
+        """Return a tree with some files replaced, or with None deleted. Nothing is written."""
+        tree = Tree(self.root, self.git)
+        listing = {path: entry for path, entry in self.listing.items() if path not in files}
+        listing |= {p: Entry(f.mode, f.blob_id, data=f.data) for p, f in files.items() if f}
+        tree.listing, tree._may_read_disk = dict(sorted(listing.items())), False
+        return tree
 
     def path_of(self, path: Path) -> str:
         """Turn a path of this machine into a path from the root."""

@@ -7,7 +7,9 @@ from fairtrial.report.cleaning import clean_run
 from fairtrial.report.document import Block, Code, Links, Listing, Paragraph, Picture, Section
 from fairtrial.report.results import Results
 from fairtrial.report.sections import advice, caveats, comparison, findings, judging, setup
+from fairtrial.report.sections.ablation import ablation
 from fairtrial.report.sections.additions import additions
+from fairtrial.report.sections.blame import blame
 from fairtrial.report.sections.context import context
 from fairtrial.report.sections.edits import edits
 from fairtrial.report.sections.findings import grounds
@@ -33,7 +35,7 @@ def first_screen(results: Results, links: Links) -> list[Section]:
     run = results.run
     scope = [edits(run, with_lines=not grounds(run)), tested(results)]
     problems = caveats.problems(run)
-    found = [*findings.alerts(results), findings.findings(results)]
+    found = [*findings.alerts(results), blame(run), findings.findings(results)]
     found += [skill_gain(results), additions(results)]
     if run.verdict == "incomplete":
         story = [problems, *scope, *found]
@@ -51,6 +53,7 @@ def first_screen(results: Results, links: Links) -> list[Section]:
         tables += rules(results)
     return [
         heading(results, links),
+        ablation(run),
         *story,
         next_step(results, links),
         *tables,
@@ -84,6 +87,7 @@ def sections(results: Results, links: Links, charts: list[Chart]) -> list[Sectio
     trend = results.trend.table(limit=40)
     found = [
         *top,
+        Section("part_chart", pictures("parts")),
         Section("rule_chart", pictures("rules"), "Rules as a chart" if rules_are_calm else None),
         Section("chart", pictures("tasks") or bars, "Change per task" if calm else None),
         notes,

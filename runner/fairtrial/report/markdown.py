@@ -20,6 +20,8 @@ LIMIT = 60_000
 SECTIONS = (
     "heading",
     "alerts",
+    "blame",
+    "ablation",
     "problems",
     "next_step",
     "overall",
@@ -33,6 +35,7 @@ SECTIONS = (
     "notes",
     "chart",
     "rule_chart",
+    "part_chart",
     "reproduce",
     "more_alerts",
     "recommendations",

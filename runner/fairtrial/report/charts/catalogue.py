@@ -21,6 +21,7 @@ from fairtrial.report.charts.content import (
 from fairtrial.report.ranking import common_metric
 from fairtrial.report.results import Results
 from fairtrial.report.samples import Sample
+from fairtrial.report.sections.ablation import part_charts
 from fairtrial.report.sections.comparison import row_title
 from fairtrial.report.spread import Spread
 from fairtrial.report.trend import Line, Trend
@@ -39,6 +40,7 @@ _KEPT = "Share of trials that kept it, and its 95% interval if there are several
 def catalogue(results: Results, tokens: Tokens = "output") -> list[Chart]:
     tasks = sorted(results.by_task, key=lambda task: -_disagreement(results.by_task[task]))
     charts: list[Chart] = [*(_change(results) if results.paired else _by_task(results, tasks))]
+    charts += part_charts(results.run)
     charts += _rule_changes(results) if results.paired else _rule_rates(results)
     if results.paired:
         for row in results.rows:

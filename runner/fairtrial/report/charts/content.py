@@ -80,4 +80,17 @@ class TrendChart(Titled):
     """By title, the lines with their labels."""
 
 
-Chart = TaskChart | QualityChart | RadarChart | TrendChart
+@dataclass(frozen=True)
+class PartRow:
+    title: str
+    tokens: int
+    effect: str
+
+
+@dataclass(frozen=True)
+class PartChart(Titled):
+    kind: ClassVar[str] = "parts"
+    rows: list[PartRow]
+
+
+Chart = PartChart | TaskChart | QualityChart | RadarChart | TrendChart

@@ -5,9 +5,16 @@ import warnings
 
 import matplotlib.style
 
-from fairtrial.report.charts import quality, radar, tasks, trend
+from fairtrial.report.charts import parts, quality, radar, tasks, trend
 from fairtrial.report.charts.canvas import STYLE, Page
-from fairtrial.report.charts.content import Chart, QualityChart, RadarChart, TaskChart, TrendChart
+from fairtrial.report.charts.content import (
+    Chart,
+    PartChart,
+    QualityChart,
+    RadarChart,
+    TaskChart,
+    TrendChart,
+)
 
 _DRAWING = threading.Lock()
 """matplotlib's settings belong to the whole process, so only one thread draws at a time."""
@@ -23,6 +30,8 @@ def png(chart: Chart) -> bytes:
 def lay_out(chart: Chart) -> Page:
     """Put a chart on a page, in the style that matplotlib has at the moment."""
     match chart:
+        case PartChart():
+            return parts.draw(chart)
         case TaskChart():
             return tasks.draw(chart)
         case QualityChart():

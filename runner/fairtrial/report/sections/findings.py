@@ -19,6 +19,7 @@ from fairtrial.report.document import (
     Text,
 )
 from fairtrial.report.results import Results
+from fairtrial.report.sections import blame
 from fairtrial.report.sections.edits import changed_lines
 from fairtrial.report.sections.overall import is_summed_up
 from fairtrial.report.sections.statements import ruled_out, statement
@@ -88,6 +89,8 @@ def _reasons(run: Run, finding: Finding, explanation: Explanation, shown: set[st
 
 def _lines(run: Run, finding: Finding, shown: set[str]) -> list[Block]:
     """Show the changed lines that point at a finding, or else all of its variant's, once."""
+    if blame.is_shown(run, finding.variant, finding.measure):
+        return []
     behind = hunks_behind(run, finding)
     hunks = [hunk for hunk in behind or hunks_of(run, finding.variant) if repr(hunk) not in shown]
     shown.update(map(repr, hunks))

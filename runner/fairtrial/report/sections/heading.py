@@ -11,7 +11,7 @@ from fairtrial.records.verdict import Finding
 from fairtrial.report import units
 from fairtrial.report.document import Code, Heading, Links, Paragraph, Section, Text, joined, names
 from fairtrial.report.results import Results
-from fairtrial.report.sections import untested
+from fairtrial.report.sections import ablation, untested
 from fairtrial.report.sections.overall import beats
 from fairtrial.report.sections.spend import spend
 
@@ -67,6 +67,8 @@ def _outcome(results: Results) -> Text:
             return "Unaffected: nothing under test changed, so no agent ran"
         case "incomplete":
             return f"Incomplete: {_shortfall(run)}"
+        case "measured" if run.ablation:
+            return ablation.outcome(run)
         case "measured":
             labels = results.labels
             who = names(labels) if len(labels) == 1 else counted(len(labels), "variant")
@@ -175,4 +177,7 @@ def _trial_counts(run: Run) -> str:
     scored = [trial for trial in trials if trial.status == "scored"]
     reused = sum(trial.reused for trial in scored)
     text = f"{len(scored):,} of {counted(max(run.planned, len(trials)), 'trial')} scored"
-    return f"{text} ({reused:,} reused)" if reused else text
+    text = f"{text} ({reused:,} reused)" if reused else text
+    if searched := len(run.search_trials):
+        text += f", and {searched:,} more to {'ablate' if run.ablation else 'find the cause'}"
+    return text

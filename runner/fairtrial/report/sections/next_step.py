@@ -4,6 +4,7 @@ from fairtrial.guards.text import counted
 from fairtrial.records.run import Run
 from fairtrial.report.document import Code, Links, Paragraph, Section, Strong, Text, names
 from fairtrial.report.results import Results
+from fairtrial.report.sections.blame import undo_step
 from fairtrial.report.sections.findings import how_to_go_on
 
 
@@ -36,6 +37,8 @@ def _after_a_regression(results: Results) -> Text:
     broken = [x.what for x in run.untested if x.reason == "not-loaded" and x.variant in variants]
     if broken:
         return ["Mend ", names(broken), ", which failed to load, and push again."]
+    if step := undo_step(run):
+        return step
     for recommendation in results.recommendations:
         if recommendation.is_cause:
             return recommendation.fix

@@ -118,10 +118,15 @@ def _commands(run: Run, links: Links) -> str:
         'docker run --rm --init -v "$PWD:/repo"',
         '-v "${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock"',
         " ".join(f"-e {name}" for name in [*_variables(run), "FAIRTRIAL_BUILD_NETWORK"]),
-        shlex.join([image, "run", "--config", run.selection.config, "--out", OUT]),
+        shlex.join([image, *_command(run), "--config", run.selection.config, "--out", OUT]),
         *(shlex.join(group) for group in _options(run) if group),
     ]
     return "\n".join([*lines, " \\\n  ".join(parts)])
+
+
+def _command(run: Run) -> list[str]:
+    choice = run.selection.ablate
+    return ["ablate", *choice.parts, "--bound", f"{choice.bound:g}"] if choice else ["run"]
 
 
 def _options(run: Run) -> list[list[str]]:
@@ -137,7 +142,7 @@ def _options(run: Run) -> list[list[str]]:
         ),
         "--models": ",".join(chosen.models),
         "--efforts": ",".join(chosen.efforts),
-        "--attempts": chosen.attempts,
+        "--attempts": None if chosen.ablate else chosen.attempts,
         "--timeout": chosen.timeout,
         "--judge-model": chosen.judge_model,
     }

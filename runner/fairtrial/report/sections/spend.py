@@ -15,7 +15,7 @@ BILLING = {"subscription": "subscription", "api": "API", "none": ""}
 
 def spend(run: Run) -> str:
     """Such as "agents $1.20 (subscription, API equivalent), judge $0.30"."""
-    fresh = [trial for trial in run.trials if not trial.reused]
+    fresh = [trial for trial in run.paid_trials if not trial.reused]
     agents = _amount([usage for trial in fresh for usage in _agent_usage(trial)])
     judge = _amount([usage for trial in fresh for usage in trial.judge_usage])
     agent_mode, judge_mode = _mode({trial.billing for trial in fresh}), _mode({run.judge_billing})
@@ -39,7 +39,7 @@ def _mode(modes: set[Billing]) -> str:
 def spending(run: Run) -> list[Block]:
     groups: dict[tuple[str, str, str], list[Usage]] = defaultdict(list)
     judges: dict[tuple[str, str, str], list[Usage]] = defaultdict(list)
-    for trial in run.trials:
+    for trial in run.paid_trials:
         if not trial.reused:
             model = units.model_name(trial.model or trial.answered_by, trial.effort)
             groups[trial.variant, model, BILLING[trial.billing]] += _agent_usage(trial)
