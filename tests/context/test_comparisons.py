@@ -11,6 +11,7 @@ pytestmark = pytest.mark.docker
 
 WORKS = [{"replies": [{"shell": "touch done"}, {"text": "Done."}]}]
 SETTINGS = ".claude/settings.json"
+SUBSCRIPTION = {"CLAUDE_CODE_OAUTH_TOKEN": "sk-ant-oat01-made-up"}
 SHIP = ".agents/skills/ship/SKILL.md"
 
 
@@ -24,12 +25,12 @@ def model(network):
 def compare(repo, network, model):
     """Compares two sets of files. The result also has the `requests` that the model got."""
 
-    def compare(agents, base, head, *args, **keys):
+    def compare(agents, base, head, *args, env=KEYS, **keys):
         suite = config(*agents.split(), network=network, model=model, **keys)
         repo.commit({"fairtrial.yml": suite, **base})
         repo.write(head)
         before = len(model.requests())
-        result = repo.run("--base", "main", *args, env=KEYS)
+        result = repo.run("--base", "main", *args, env=env)
         result.requests = model.requests()[before:]
         return result
 
@@ -85,7 +86,7 @@ def test_a_body_is_tested_and_each_skill_with_no_description_is_named(compare):
     skills = wordy_skills(".claude/skills")
     path = ".claude/skills/chore-13/SKILL.md"
 
-    result = compare("claude", skills, {path: skills[path] + "Then tidy up.\n"})
+    result = compare("claude", skills, {path: skills[path] + "Then tidy up.\n"}, env=SUBSCRIPTION)
 
     listing = result.requests[-1].text.splitlines()
     bare = [
@@ -97,7 +98,8 @@ def test_a_body_is_tested_and_each_skill_with_no_description_is_named(compare):
     bullet = next(line for line in result.markdown.splitlines() if "no description" in line)
     assert [name for name in (f"chore-{n:02}" for n in range(14)) if name in bullet] == bare
     assert "not-sent" not in dict(untested(result)).values()
-    assert result.report["contexts"][0]["diff"] == []
+    (heard,) = result.report["contexts"]
+    assert (heard["diff"], heard["head"]["model"]) == ([], result.requests[-1].body["model"])
 
 
 def test_the_lines_beyond_a_cut_are_untested_while_the_rest_is_tried(compare):

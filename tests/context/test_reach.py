@@ -101,8 +101,13 @@ def test_a_file_that_something_leads_to_may_be_read_later(repo, base):
 @pytest.mark.parametrize(
     ("head", "unreached"), [(DESCRIBED, True), ({"CLAUDE.md": "def5678"}, False)]
 )
-def test_a_commit_id_is_no_difference_unless_the_change_holds_it(repo, head, unreached):
-    assert change(repo, head, sent=(f"{SENT}abc1234", f"{SENT}def5678")).unreached is unreached
+def test_ids_and_times_are_no_difference_unless_the_change_holds_them(repo, head, unreached):
+    assert (
+        change(
+            repo, head, sent=(f"{SENT}abc1234 T10:17:29.051", f"{SENT}def5678 T10:17:31.779")
+        ).unreached
+        is unreached
+    )
 
 
 VALUES = st.recursive(

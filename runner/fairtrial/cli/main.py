@@ -17,6 +17,7 @@ from fairtrial.guards.text import for_log
 COMMANDS = {
     "run": ("run", "Compare a base commit with the working tree, or measure the working tree."),
     "plan": ("plan", "Show what `run` would do and cost, and spend nothing."),
+    "context": ("context", "Show what the model receives, with no task, credential or money."),
     "check": ("check", "Find broken, vacuous and flaky tasks, with no model."),
     "judge": ("judge", "Judge saved trials again, with another rubric or model."),
     "report": ("report", "Write a saved run's reports again."),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from fairtrial.agents.registry import CLIS
+from fairtrial.config import shootout
 from fairtrial.config.load import Request, load
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Suite, Task, Variant
@@ -44,7 +45,9 @@ def load_untrusted(request: Request) -> Suite:
 
     The configs can read no variable, and none of their tasks is fetched or built.
     """
-    suite = load(replace(request, need_secrets=False, prompt=PROMPT), {"GITHUB_ACTIONS": "true"})
+    selection = request.selection.model_copy(update={"tasks": [shootout.TASK]})
+    request = replace(request, need_secrets=False, prompt=PROMPT, selection=selection)
+    suite = load(request, {"GITHUB_ACTIONS": "true"})
     before = {name: each.fingerprint for name, each in suite.variants.get("base", {}).items()}
     changed = [
         (name, head)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from functools import partial
 
 from fairtrial.config.overlay import overlay
@@ -17,7 +18,7 @@ from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line, start_of
 from fairtrial.records.context import VariantContext
 from fairtrial.trials.boxes import Resources, open_resources
-from fairtrial.trials.probe import PROMPT, probe, probe_tools
+from fairtrial.trials.probe import PROMPT, is_subscribed, probe, probe_tools
 from fairtrial.trials.sandboxes import MOST_JOBS
 
 MOST_WORKSPACES = 4
@@ -44,7 +45,8 @@ def listen(
             resources: Resources | str = stack.enter_context(open_resources(suite, environ))
         except FairtrialError as error:
             resources = str(error)
-        listener = _Listener(suite, resources, stack.enter_context(Pool(MOST_JOBS)), cancel)
+        pool = stack.enter_context(Pool(MOST_JOBS))
+        listener = _Listener(suite, resources, environ, pool, cancel)
         found = listener.contexts([(name, each[0]) for name, each in tasks.items()])
         for context in found:
             if context.unreached and not listener.is_unreached_elsewhere(context, tasks):
@@ -52,15 +54,14 @@ def listen(
     return [] if cancel.is_set() else [SECRETS.record(context) for context in found]
 
 
+@dataclass(frozen=True)
 class _Listener:
-    def __init__(
-        self, suite: Suite, resources: Resources | str, pool: Pool, cancel: threading.Event
-    ) -> None:
-        """`resources` may be the reason why there are none."""
-        self._suite = suite
-        self._resources = resources
-        self._pool = pool
-        self._cancel = cancel
+    _suite: Suite
+    _resources: Resources | str
+    """Or the reason why there are none."""
+    _environ: Mapping[str, str]
+    _pool: Pool
+    _cancel: threading.Event
 
     def contexts(self, wanted: Sequence[tuple[str, Task]]) -> list[VariantContext]:
         self._fetch_ahead(wanted)
@@ -111,8 +112,9 @@ class _Listener:
     def _sight(self, setup: Setup) -> Sighting:
         if isinstance(self._resources, str):
             return _unheard(setup, self._resources)
+        subscribed = is_subscribed(setup.variant.settings, self._environ)
         try:
-            sent = probe(self._resources, setup.task, setup.variant)
+            sent = probe(self._resources, setup.task, setup.variant, subscribed=subscribed)
         except (FairtrialError, OSError) as error:
             return _unheard(setup, str(error))
         request = first_request(sent.requests, PROMPT)

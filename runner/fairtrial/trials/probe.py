@@ -1,7 +1,7 @@
 """Starts an agent's CLI in a task's workspace against a stub, and returns what it sent.
 
 The stub runs in the same box, on loopback, and the box has no network. Every secret of the config
-is replaced before the box opens, and the CLI's key is made up.
+is replaced before the box opens, and the CLI's credential is made up.
 """
 
 import posixpath
@@ -16,7 +16,7 @@ from fairtrial.agents.clouds.variables import SECRETS as CLOUD_SECRETS
 from fairtrial.agents.registry import SECRET_VARIABLES, find
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Task, Variant
-from fairtrial.errors import ServiceError
+from fairtrial.errors import FairtrialError, ServiceError
 from fairtrial.files import File
 from fairtrial.guards.capture import Capture
 from fairtrial.guards.redaction import SECRETS
@@ -58,7 +58,20 @@ def probe_tools(variant: Variant) -> tuple[Tool, ...]:
     return (*tools_for(variant.settings), NODE)
 
 
-def probe(resources: Resources, task: Task, variant: Variant) -> Heard:
+def is_subscribed(settings: Settings, environ: Mapping[str, str]) -> bool:
+    """Tell whether a trial would use a subscription, or with no credential yet, is advised to.
+
+    That changes Claude Code's default model, and how many skills keep their description.
+    """
+    agent = find(settings.agent)
+    try:
+        return agent.login(settings, environ).billing == "subscription"
+    except FairtrialError:
+        may = settings.auth != "api-key" and not settings.api_key_env
+        return may and any(each.subscription for each in agent.secrets[:1])
+
+
+def probe(resources: Resources, task: Task, variant: Variant, *, subscribed: bool) -> Heard:
     """Start a variant's CLI as a trial of the task would. Raises FairtrialError or OSError."""
     workspaces, user = resources.workspaces, task.steps[0].user
     image, tools = workspaces.image(task), probe_tools(variant)
@@ -74,7 +87,7 @@ def probe(resources: Resources, task: Task, variant: Variant) -> Heard:
         folder = f"{box.scratch}/requests"
         on_task = variant_on(task, variant)
         settings = _without_secrets(on_task.settings)
-        credential = _made_up_credential(settings, _start_stub(box, folder, user))
+        credential = _made_up_credential(settings, subscribed, _start_stub(box, folder, user))
         how = Invocation(
             settings,
             replace(equipment, credential=credential),
@@ -108,10 +121,19 @@ def _start_stub(box: Box, folder: str, user: str | None) -> str:
     return f"http://127.0.0.1:{port}"
 
 
-def _made_up_credential(settings: Settings, stub: str) -> Credential:
-    """Return an API key that opens nothing, for the stub in place of the usual endpoint."""
-    keyed = replace(settings, auth="api-key", api_key_env=_KEY_VARIABLE)
-    credential = find(settings.agent).login(keyed, {_KEY_VARIABLE: "no-key"}).issue(0)
+def _made_up_credential(settings: Settings, subscribed: bool, stub: str) -> Credential:
+    """Return a credential that opens nothing, for the stub in place of the usual endpoint.
+
+    It is an API key, unless a trial would use a subscription whose login is a plain token.
+    """
+    agent = find(settings.agent)
+    tokens = [each.variable for each in agent.secrets if each.subscription and not each.file]
+    if subscribed and tokens:
+        login = agent.login(replace(settings, auth="oauth"), {tokens[0]: "no-token"})
+    else:
+        keyed = replace(settings, auth="api-key", api_key_env=_KEY_VARIABLE)
+        login = agent.login(keyed, {_KEY_VARIABLE: "no-key"})
+    credential = login.issue(0)
     return replace(credential, endpoint=stub + urlsplit(credential.endpoint).path)
 
 
