@@ -99,6 +99,7 @@ def test_what_no_trace_shows_is_unknown_unless_the_rest_settles_it():
     for rule in (
         {"require": {"ran": "pytest"}},
         {"forbid": {"tools": "WebFetch"}},
+        {"require": {"skills": "verify"}},
         {"when": {"ran": "git commit"}, "forbid": {"changed": "a.py"}},
         {"forbid": {"diff": "TODO"}},
     ):
@@ -106,6 +107,11 @@ def test_what_no_trace_shows_is_unknown_unless_the_rest_settles_it():
         assert (trial.rules, trial.unknown_rules) == ({"r": None}, {"r": "trace"})
     assert answered({"require": {"ran": "pytest", "changed": "b.py"}}, silent).rules["r"] is False
     assert answered({"require": {"any": [{"ran": "ls"}, {"changed": "a.py"}]}}, silent).rules["r"]
+
+
+def test_a_command_agent_can_report_that_it_used_no_skill():
+    told = Conduct(Trace(reports_skills=True), Edits())
+    assert answered({"require": {"skills": "verify"}}, told).rules == {"r": False}
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,12 @@ def command(
     for finding in checked.findings:
         if finding.faulty or finding.warnings:
             say("\n" + "\n".join(_details(finding)))
+    if checked.untested:
+        say("\nNothing tests these. Add a rule whose `source` quotes each, or a skill's evals:")
+    for part in checked.untested:
+        is_skill = part.kind == "skill"
+        where = part.file if is_skill else f"{part.file}:{part.line}"
+        say(f"  {one_line(where)}  {'the skill ' if is_skill else ''}{one_line(part.name)}")
     say("\n" + count_statuses(checked.findings))
     if faulty := [finding.task for finding in checked.faulty]:
         raise ConfigError(

@@ -12,6 +12,10 @@ from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 
 
+class RuleError(ConfigError):
+    """A rule names something that is not there."""
+
+
 def make_rule(name: str, entry: RuleEntry, source: Source | None = None, at: Place = ()) -> Rule:
     """Resolve a rule. Errors name a line of `source`, in which the keys `at` lead to it."""
     asked = entry.model_dump(mode="json", exclude={"source", "tasks"}, exclude_defaults=True)
@@ -35,10 +39,10 @@ def skills_named(section: object) -> Iterator[tuple[Place, str]]:
             yield place, name
 
 
-def refusal(rule: Rule, place: Place, cause: str, fix: str) -> ConfigError:
+def refusal(rule: Rule, place: Place, cause: str, fix: str) -> RuleError:
     """Return an error about a rule that names its line, where that is known."""
     text = f"{rule.where(place)}: the rule" if rule.where else "The rule"
-    error = ConfigError(f"{text} {rule.name} {cause}", fix)
+    error = RuleError(f"{text} {rule.name} {cause}", fix)
     error.names_its_line = rule.where is not None
     return error
 

@@ -1,17 +1,20 @@
 """Finds broken, vacuous and flaky tasks, with no model."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairtrial.config.load import Request, load
+from fairtrial.config.parts.sections import Removable
+from fairtrial.config.rules import RuleError
 from fairtrial.config.suite import Suite
+from fairtrial.engine.blind_spots import blind_spots
 from fairtrial.engine.pool import as_they_end
 from fairtrial.engine.reporter import Reporter, stage
 from fairtrial.engine.validity import Finding
 from fairtrial.engine.workbench import workbench
-from fairtrial.errors import ServiceError
+from fairtrial.errors import FairtrialError, ServiceError
 from fairtrial.guards.text import counted
 
 REPEATS = 3
@@ -32,6 +35,8 @@ class Checked:
     findings: list[Finding]
     ignored_edits: list[str]
     """The changes to tasks and rules that take effect only once they are merged."""
+    untested: Sequence[Removable] = ()
+    """The instruction sections and skills that nothing tests, when the whole suite is checked."""
 
     @property
     def faulty(self) -> list[Finding]:
@@ -43,6 +48,7 @@ def check(
 ) -> Checked:
     """Build each task, then run its solution and do nothing, several times each."""
     suite = _suite(asked.request, environ)
+    untested = _untested(asked.request, environ)
     for notice in suite.notices:
         reporter.notice(f"Note: {notice}")
     for task in suite.tasks:
@@ -64,7 +70,18 @@ def check(
             if not all(future.done() for future in futures):
                 raise ServiceError("Checking was interrupted.", "Start it again.")
         findings += [future.result() for future in futures]
-    return Checked(findings, list(suite.ignored_edits))
+    return Checked(findings, list(suite.ignored_edits), untested)
+
+
+def _untested(request: Request, environ: Mapping[str, str]) -> list[Removable]:
+    """Raises RuleError. Any other fault of the variants does not keep tasks from being checked."""
+    try:
+        suite = load(replace(request, all_variants=True, need_secrets=False), environ)
+    except RuleError:
+        raise
+    except FairtrialError:
+        return []
+    return [] if request.base or request.selection.tasks else blind_spots(suite)
 
 
 def _suite(request: Request, environ: Mapping[str, str]) -> Suite:

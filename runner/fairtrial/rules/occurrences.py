@@ -172,7 +172,8 @@ class Finder:
     def _skills(self, match: SkillUse) -> Iterator[Occurrence]:
         trace = self.conduct.trace
         order = (getattr(match, key, None) for key in ("before", "after", "after_last_edit"))
-        if trace and not trace.turns and not any(order):
+        is_reported = trace and not trace.turns and (trace.reports_skills or trace.skills_used)
+        if trace and is_reported and not any(order):
             used = [(START, name) for name in trace.skills_used]  # As a command agent reports them.
         else:
             used = self._timeline.skills
