@@ -20,6 +20,7 @@ COMMANDS = {
     "context": ("context", "Show what the model receives, with no task, credential or money."),
     "check": ("check", "Find broken, vacuous and flaky tasks, with no model."),
     "judge": ("judge", "Judge saved trials again, with another rubric or model."),
+    "rules": ("rules", "Try the config's rules on saved trials, for free."),
     "report": ("report", "Write a saved run's reports again."),
     "replay": ("replay", "Check a saved trial's patch again, or open a shell on it."),
     "merge": ("merge", "Join shards or runs into one report."),
