@@ -60,6 +60,7 @@ def test_an_import_answers_from_its_trajectory(repo, tmp_path):
         "arguments": {"command": "pip3 install x"},
     }
     steps = [{"step_id": 1, "source": "agent", "message": "Done.", "tool_calls": [call]}]
+    steps.append({"step_id": 2, "source": "agent", "message": "It failed."})
     (trial / "agent/trajectory.json").write_text(json.dumps({"steps": steps}))
     result = {
         "task_name": "fix",
@@ -71,10 +72,12 @@ def test_an_import_answers_from_its_trajectory(repo, tmp_path):
     rules = {
         "uv": {"forbid": {"ran": "pip install"}, "tasks": "fix"},
         "news": {"require": {"changed": "NEWS"}},
+        "worked": {"require": {"ran": {"command": "pip", "succeeded": True}}},
     }
     imported = repo.fairtrial("import", trial.parent, "--out", tmp_path / "out")
     assert imported.status == 0, imported.output
     repo.write({"fairtrial.yml": {"rules": rules}})
     tried = repo.fairtrial("rules", tmp_path / "out")
     assert (counts(tried, "uv"), counts(tried, "news")) == ([[0, 1, 0, 0]], [[0, 0, 0, 1]])
+    assert counts(tried, "worked") == [[0, 0, 0, 1]]
     assert "ran pip3 install x" in tried.stdout

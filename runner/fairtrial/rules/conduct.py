@@ -50,6 +50,8 @@ class Conduct:
     """The finished files that a `content` names. One that could not be read is None."""
     shell: Mapping[str, Claim] = field(default_factory=dict)
     """The outcome of each `shell` command."""
+    marks_failures: bool = True
+    """Another tool's trajectory does not say which calls failed."""
 
     @classmethod
     def saved(cls, trial_folder: Path, trial: Trial) -> "Conduct":
@@ -64,14 +66,15 @@ class Conduct:
             trace = trace or Trace()
             trace.answer = answer or trace.answer
             trace.skills_used = trace.skills_used or trial.skills.used
-        return cls(trace, None if patch is None else Edits.of_patch(patch), text(folder.CHECK))
+        edits = None if patch is None else Edits.of_patch(patch)
+        return cls(trace, edits, text(folder.CHECK), marks_failures=not trial.imported_from)
 
     @cached_property
     def timeline(self) -> Timeline | None:
         """None for an agent that leaves no record of its calls."""
         if not (self.trace and self.trace.turns):
             return None
-        return Timeline(self.trace, self.edits.changed if self.edits else None)
+        return Timeline(self.trace, self.edits.changed if self.edits else None, self.marks_failures)
 
 
 def _unquoted(path: str, text: str) -> str:

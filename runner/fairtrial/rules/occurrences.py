@@ -167,7 +167,7 @@ class Finder:
             inputs = [tool_input(call)] if is_named else [input_as(n, call) for n in match.name]
             if any(map(search.finds, filter(None, inputs))):
                 found = Occurrence(f"called {call.name} {tool_input(call)}", time=time)
-                yield _with_outcome(found, not call.failed, match.succeeded)
+                yield _with_outcome(found, self._timeline.status(call), match.succeeded)
 
     def _skills(self, match: SkillUse) -> Iterator[Occurrence]:
         trace = self.conduct.trace

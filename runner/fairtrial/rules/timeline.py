@@ -36,16 +36,17 @@ class Ran:
 class Timeline:
     """`changed` holds the workspace's changed files, where they are known."""
 
-    def __init__(self, trace: Trace, changed: Sequence[str] | None) -> None:
+    def __init__(self, trace: Trace, changed: Sequence[str] | None, marks_failures: bool) -> None:
         self._trace = trace
         self._changed = changed
+        self._marks_failures = marks_failures
         self.calls = [((number, 0), call) for number, call in enumerate(trace.calls)]
 
     @cached_property
     def commands(self) -> list[Ran]:
         found = []
         for (number, _), call in self.calls:
-            status = self._status(call)
+            status = self.status(call)
             commands = commands_in(call.command, status) if call.command else []
             found += [
                 Ran((number, index), command, call, outcome(command, call.output, commands))
@@ -100,13 +101,13 @@ class Timeline:
             parts += [f"{call.name} {tool_input(call)}\n{call.output}" for call in turn.calls]
         return "\n".join(filter(None, parts))
 
-    def _status(self, call: ToolCall) -> bool | None:
-        """A command that was left running, or cut off with the agent, has not succeeded yet."""
+    def status(self, call: ToolCall) -> bool | None:
+        """Return whether a call succeeded. Of one left running or cut off, that is not known."""
         if call.failed:
             return False
         was_cut_off = not call.output and any(call is each for each in self._trace.turns[-1].calls)
         in_background = call.arguments.get("run_in_background") or _STILL_RUNS.match(call.output)
-        return None if was_cut_off or in_background else True
+        return None if was_cut_off or in_background or not self._marks_failures else True
 
     def _files_at(self, path: str) -> list[str]:
         """Return the changed files that a path may mean. Its working directory is not known."""
