@@ -57,14 +57,36 @@ def change(repo, head, base=None, sent=(SENT, SENT)):
         {"CLAUDE.md": RULES + "<!-- For people. -->\n"},
         {"AGENTS.md": "For all other agents.\n"},
         {SETTINGS: BASE[SETTINGS][:-1] + ', "permissions": {"allow": ["Bash"]}}'},
+        {SETTINGS: json.dumps(json.loads(BASE[SETTINGS]), indent=2)},
     ],
-    ids=["description", "saved on Windows", "comment", "passed over", "allow"],
+    ids=["description", "saved on Windows", "comment", "passed over", "allow", "layout"],
 )
 def test_what_is_used_at_the_start_or_never_is_unreached(repo, head):
     found = change(repo, head)
 
     assert found.unreached
     assert [each.what for each in found.untested] == list(head)
+
+
+def test_a_published_skill_is_named_by_its_place_in_the_repository(repo):
+    suite, path = config("claude"), "skills/pack/SKILL.md"
+    suite["variants"]["claude"]["skills"] = ["skills"]
+    base, sent = {"fairtrial.yml": suite, path: skill("pack")}, f"- pack\n{SENT}"
+
+    found = change(repo, {path: skill("pack", "For parcels.")}, base, (sent, sent))
+
+    assert (found.unreached, [each.what for each in found.untested]) == (True, [path])
+
+
+def test_instructions_that_a_link_leads_to_count_as_the_link_does(repo):
+    (repo.path / "CLAUDE.local.md").symlink_to("docs/ours.md")
+    sent = f"{SENT}Contents of CLAUDE.local.md:\nBe kind.\n"
+
+    found = change(
+        repo, {"docs/ours.md": "Be kind.\n\n"}, {"docs/ours.md": "Be kind.\n"}, (sent, sent)
+    )
+
+    assert found.unreached
 
 
 LATER = {

@@ -7,7 +7,7 @@ kind that the CLI uses at the start or never. Whatever is in doubt counts as rea
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from functools import cached_property
@@ -34,6 +34,7 @@ _PER_SESSION = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{7,40}\b|\d\d:\d\d:\d\d(?:\.\d+)?"
 )
 """Ids of sessions and commits, and times, which differ between any two starts."""
+_LISTED = {"none": "without its description", "cut": "with its description cut"}
 
 
 @dataclass(frozen=True)
@@ -150,13 +151,8 @@ class Change:
                 if number >= file.cut_at and line.strip() not in self._sent_by_head
             ]
             if beyond and not self._is_named(file.path):
-                yield (
-                    file.path,
-                    (
-                        f"{self._cli} stops reading {file.path} at line {file.cut_at:,}, "
-                        f"so the change to line {beyond[0]:,} is not sent."
-                    ),
-                )
+                stop = f"{self._cli} stops reading {file.path} at line {file.cut_at:,}"
+                yield file.path, f"{stop}, so the change to line {beyond[0]:,} is not sent."
 
     @property
     def _sent_by_head(self) -> str:
@@ -167,10 +163,7 @@ class Change:
         skill = next((each for each in self.head.setup.skills if each.path == path), None)
         if not (skill and before and after) or _undescribed(before) != _undescribed(after):
             return None
-        for state, how in (
-            ("none", "without its description"),
-            ("cut", "with its description cut"),
-        ):
+        for state, how in _LISTED.items():
             if all(skill.name in arm.context.skills_with(state) for arm in (self.base, self.head)):
                 return f"{self._cli} lists {skill.name} {how}, and nothing else of it changed."
         return None
@@ -180,10 +173,12 @@ class Change:
         if not keys or self.head.setup.task.session.tools is not None:
             return None
         try:
-            before, after = (_without(keys, path, file) for file in self._versions(path))
+            before, after = (_settings(path, file) for file in self._versions(path))
         except UnreadableError:
             return None
-        if before != after:
+        if before == after:
+            return "It holds the same settings as before."
+        if _without(keys, before) != _without(keys, after):
             return None
         return "Only what the agent may do without asking changed, and a trial never asks."
 
@@ -214,9 +209,8 @@ class Change:
         assert request
         tools = (f"Tool {name}: {definition}" for name, definition in request.tools.items())
         text = "\n".join([f"Model: {request.model} {request.settings}", request.text, *tools])
-        return _PER_SESSION.sub(lambda id: id[0] if id[0] in self._own_ids else "…", text).split(
-            "\n"
-        )
+        text = _PER_SESSION.sub(lambda found: found[0] if found[0] in self._own_ids else "…", text)
+        return text.split("\n")
 
     @cached_property
     def _own_ids(self) -> set[str]:
@@ -257,15 +251,17 @@ def _undescribed(skill: File) -> object:
     return {**fields, "description": ""}, text[found.end() :]
 
 
-def _without(keys: Sequence[str], path: str, file: File | None) -> dict[str, object]:
-    """Return the settings of a file, without those at some dotted keys."""
+def _settings(path: str, file: File | None) -> dict[str, object]:
     text = file.text if file else ""
-    settings = (parse_toml(text) if path.endswith(".toml") else parse_json(text)).raw
-    for key in keys:
-        table, _, name = key.rpartition(".")
-        inner = settings.get(table) if table else settings
-        if isinstance(inner, dict):
-            inner.pop(name, None)
-            if table and not inner:
-                del settings[table]
-    return settings
+    return (parse_toml(text) if path.endswith(".toml") else parse_json(text)).raw
+
+
+def _without(keys: Collection[str], settings: Mapping[str, object]) -> dict[str, object]:
+    """Return settings by their dotted keys, two levels deep, without some of them."""
+    flat: dict[str, object] = {}
+    for name, value in settings.items():
+        if isinstance(value, dict) and any(key.startswith(f"{name}.") for key in keys):
+            flat |= {f"{name}.{inner}": each for inner, each in value.items()}
+        else:
+            flat[name] = value
+    return {key: value for key, value in flat.items() if key not in keys}

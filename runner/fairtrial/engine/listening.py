@@ -18,6 +18,7 @@ from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line, start_of
 from fairtrial.records.context import VariantContext
 from fairtrial.trials.boxes import Resources, open_resources
+from fairtrial.trials.load_failures import first_of_each
 from fairtrial.trials.probe import PROMPT, is_subscribed, probe, probe_tools
 from fairtrial.trials.sandboxes import MOST_JOBS
 
@@ -65,13 +66,9 @@ class _Listener:
 
     def contexts(self, wanted: Sequence[tuple[str, Task]]) -> list[VariantContext]:
         self._fetch_ahead(wanted)
-        started = [
-            [
-                self._pool.submit(partial(self._sight, Setup(each, task)))
-                for each in self._arms(name)
-            ]
-            for name, task in wanted
-        ]
+        setups = ([Setup(each, task) for each in self._arms(name)] for name, task in wanted)
+        submit = self._pool.submit
+        started = [[submit(partial(self._sight, each)) for each in arms] for arms in setups]
         list(as_they_end((future for arms in started for future in arms), self._cancel))
         if self._cancel.is_set():
             return []
@@ -121,11 +118,7 @@ class _Listener:
         if request is None:
             return _unheard(setup, f"The {setup.agent.name} CLI sent no request. {sent.ending}")
         context = heard(setup, request)
-        context.load_failures = list(
-            {
-                each.key: each for each in [*sent.load_failures, *setup.variant.load_failures]
-            }.values()
-        )
+        context.load_failures = first_of_each([*setup.variant.load_failures, *sent.load_failures])
         return Sighting(setup, request, context)
 
 
