@@ -236,6 +236,14 @@ def test_a_set_ups_sections_skills_and_hooks(repo, saved):
     }
 
 
+def test_a_repository_that_is_one_skill_can_go_without_it(repo):
+    made = mixer(repo, {"SKILL.md": SKILL.format("pdf")}, variant={"skills": ["."]})
+
+    (skill,) = removable_parts(made)
+
+    assert (skill.name, made.without([skill.part]).skills) == ("pdf", ())
+
+
 def test_a_hook_in_toml_goes_with_its_tables(repo):
     hook = '[[hooks.{0}]]\n[[hooks.{0}.hooks]]\ntype = "command"\ncommand = "echo {0}"\n'
     text = hook.format("Stop") + hook.format("SessionStart") + "[features]\nx = true\n"

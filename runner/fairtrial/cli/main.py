@@ -18,6 +18,8 @@ COMMANDS = {
     "run": ("run", "Compare a base commit with the working tree, or measure the working tree."),
     "plan": ("plan", "Show what `run` would do and cost, and spend nothing."),
     "context": ("context", "Show what the model receives, with no task, credential or money."),
+    "blame": ("blame", "Find the part of the change that caused a saved run's regression."),
+    "ablate": ("ablate", "Find out which instructions, skills and hooks matter."),
     "check": ("check", "Find broken, vacuous and flaky tasks, with no model."),
     "judge": ("judge", "Judge saved trials again, with another rubric or model."),
     "rules": ("rules", "Try the config's rules on saved trials, for free."),

@@ -262,6 +262,7 @@ def bare_suite(rules: Source) -> Suite:
         network=network,
         trust_compose=config.allow.compose_privileges,
         retries=config.retries,
+        blame=config.blame,
         budget=Budget(**config.budget.model_dump()),
         gate=Gate(**config.gate.model_dump(exclude_unset=True)),
         prices={**(project.prices if project else {}), **prices},

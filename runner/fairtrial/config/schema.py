@@ -187,3 +187,7 @@ class ConfigFile(Section):
     evals: EvalsEntry = Field(
         default_factory=EvalsEntry, description="`image`, `setup` and `timeout`, for evals."
     )
+    blame: bool = Field(
+        default=True,
+        description="Whether a regression is traced to its lines, on what is left of the budget.",
+    )

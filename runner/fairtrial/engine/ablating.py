@@ -11,9 +11,8 @@ from fairtrial.config.suite import Task
 from fairtrial.engine.planning import Plan
 from fairtrial.engine.searching import Mixes, Search, Wish, has_result
 from fairtrial.errors import ConfigError
-from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import counted, first_few
-from fairtrial.records.metrics import METRICS, RULE, RULES, metric_named
+from fairtrial.records.metrics import RULE, metric_named
 from fairtrial.records.parts import skill_stem
 from fairtrial.records.run import Run, StopReason
 from fairtrial.records.searches import Ablated, AblationChoice, AblationSearch, Effect
@@ -27,8 +26,9 @@ from fairtrial.verdict.saved import decide
 
 _DOUBTS: dict[Doubt, str] = {
     "skill-unused": "No task used this skill.",
-    "rule-unmet": "Its rules came up in no task.",
+    "rule-unmet": "Its rules came up too seldom, or in no task.",
     "nothing-passes": "Nothing passes with it either, so no drop could show.",
+    "unloadable": "The set-up does not load without it.",
     "untraced": "A result moved, and the trials could not tell whether this part moved it.",
 }
 _TRIALS_PER_FINDING = 24
@@ -44,16 +44,11 @@ def narrow_for_ablation(plan: Plan, run: Run, choice: AblationChoice) -> None:
     parts = {name: removable_parts(Mixer(plan.suite, name, run.selection)) for name in names}
     require_known([part for each in parts.values() for part in each], choice.parts)
     counts = {name: len(named(each, choice.parts)) for name, each in parts.items()}
-    graded = {
-        (cell.task, cell.variant)
-        for cell in plan.cells
-        if cell.rewarded or cell.judged or _rules(plan.tasks[cell.task])
-    }
     plan.cells = [
         cell
         for cell in plan.cells
-        if counts[cell.variant] and (cell.task, cell.variant) in graded
-        if not plan.tasks[cell.task].is_trigger
+        if counts[cell.variant] and not plan.tasks[cell.task].is_trigger
+        if cell.rewarded or cell.judged or cell.rules
     ]
     if not plan.cells:
         raise ConfigError(
@@ -119,16 +114,17 @@ class _Study:
         self._parts = named(removable_parts(mixer), choice.parts)
         self.mixes = Mixes(mixer, [each.part for each in self._parts])
         tasks = sorted(cell.task for cell in plan.cells if cell.variant == name)
-        self._measures = {task: _measures(plan.tasks[task], run) for task in tasks}
+        self._measures = {task: _measures(plan.tasks[task]) for task in tasks}
         self._rules = _rules_by_part(self._parts, mixer, plan.suite.tasks)
         subjects = [
             Subject(
                 measures=frozenset(RULE + rule for rule in rules),
-                skills=frozenset({part.name} if part.kind == "skill" else ()),
+                skills=part.known_as,
             )
             for part, rules in zip(self._parts, self._rules, strict=True)
         ]
         self._search = Ablation(subjects, tasks, choice.bound, run.gate.false_alarm_rate / variants)
+        self._leave_in_what_others_need()
         self._steps = iter([self._search.screening()]) if run.shard else self._search.steps()
         self._waiting: list[Slot] | None = []
         self._unloadable = False
@@ -139,6 +135,13 @@ class _Study:
         for trial in run.search_trials:
             if trial.variant == name and trial.task in tasks:
                 self.take(trial)
+
+    def _leave_in_what_others_need(self) -> None:
+        """Keep a part that another needs to load, such as a skill that holds a hook's script."""
+        every = range(len(self._parts))
+        if not self.mixes.without(frozenset(every)):
+            needed = (part for part in every if not self.mixes.without(frozenset({part})))
+            self._search.untested |= dict.fromkeys(needed, "unloadable")
 
     def take(self, trial: Trial) -> None:
         """Put a trial's outcome into its slot."""
@@ -187,7 +190,7 @@ class _Study:
                 effect=effect,
                 variant=self._name,
                 kind=part.kind,
-                name=SECRETS.text(part.name),
+                name=part.name,
                 tokens=part.tokens,
                 evidence=evidence,
                 rules=self._rules[number],
@@ -205,7 +208,7 @@ class _Study:
             return "untested", _DOUBTS[search.untested[number]]
         return (
             "untested",
-            "The set-up does not load without it." if self._unloadable else unfinished,
+            _DOUBTS["unloadable"] if self._unloadable else unfinished,
         )
 
     def _shown(self, found: Confirmed, number: int) -> str:
@@ -236,16 +239,8 @@ def _expected_trials(tasks: int, parts: int, bound: float) -> int:
     return tasks * (SCREENING + 2 * trials_for_bound(bound)) + findings * _TRIALS_PER_FINDING
 
 
-def _rules(task: Task) -> list[str]:
-    """List a task's rules, but for those that name a skill, which its removal is sure to break."""
-    return [rule.name for rule in task.rules if not rule.skills]
-
-
-def _measures(task: Task, run: Run) -> list[str]:
-    """List the qualities that the gate looks at. A part's cost is told by its tokens."""
-    gated = run.gate.metrics
-    rules = [RULE + name for name in _rules(task)] if RULES in gated else []
-    return [*(name for name in gated if name in METRICS and not METRICS[name].is_amount), *rules]
+def _measures(task: Task) -> list[str]:
+    return ["reward", "score", *(RULE + rule.name for rule in task.rules)]
 
 
 def _rules_by_part(

@@ -36,7 +36,9 @@ def execute(prepared: Prepared, reporter: Reporter, cancel: threading.Event) -> 
     reporter.planned(preview(prepared))
     consent.require_credentials(prepared)
     consent.require_consent(prepared, reporter)
-    run = _Execution(probed(prepared, reporter, cancel), reporter, cancel).complete()
+    if not prepared.only_blame:
+        prepared = probed(prepared, reporter, cancel)
+    run = _Execution(prepared, reporter, cancel).complete()
     reporter.finished(run)
     return run
 

@@ -167,4 +167,4 @@ def has_result(trial: Trial) -> bool:
 def _account(variant: Variant) -> tuple[object, ...]:
     """Return the settings that decide a variant's credential."""
     own = variant.settings
-    return own.agent, own.model, own.base_url, own.auth, own.api_key_env
+    return own.agent, own.model, own.base_url, own.auth, own.api_key_env, own.env

@@ -31,7 +31,7 @@ _FIRST_SHARE = 0.7
 _HOPELESS = 0.05
 """The wealth at which a confirmation is given up."""
 
-Doubt = Literal["skill-unused", "rule-unmet", "nothing-passes", "untraced"]
+Doubt = Literal["skill-unused", "rule-unmet", "nothing-passes", "unloadable", "untraced"]
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,9 @@ class Ablation:
         return self._rounds(self.tasks, self._in_doubt(), 0, range(SCREENING))
 
     def steps(self) -> Steps[None]:
+        if not (screened := self._in_doubt()):
+            return
         yield self.screening()
-        screened = self._in_doubt()
         self._note_unmet()
         failures: Counter[tuple[str, str]] = Counter()
         for number in count():
@@ -108,7 +109,9 @@ class Ablation:
             compared = yield from self._remove(removed, number, may_go_on=is_final)
             if suspects := _suspects(compared):
                 yield from self._trace(suspects, removed, number, failures)
-            elif is_final:
+                continue
+            self._note_unmeasured(removed, {each.measure for each in compared})
+            if removed == self._in_doubt():
                 self._clear(removed, compared)
                 return
 
@@ -119,17 +122,21 @@ class Ablation:
     def _note_unmet(self) -> None:
         slots = [Slot(t, frozenset(), INTACT, n) for t in self.tasks for n in range(SCREENING)]
         seen = [self.outcomes[slot] for slot in slots]
-        for part, subject in enumerate(self.subjects):
-            if subject.skills:
-                if not any(subject.skills & each.skills for each in seen):
-                    self.untested[part] = "skill-unused"
-            elif subject.measures and not any(subject.measures & {*o.figures} for o in seen):
-                self.untested[part] = "rule-unmet"
+        used = {skill for each in seen for skill in each.skills}
+        for part in self._in_doubt():
+            if self.subjects[part].skills and used.isdisjoint(self.subjects[part].skills):
+                self.untested[part] = "skill-unused"
+        self._note_unmeasured(self._in_doubt(), {name for each in seen for name in each.figures})
+
+    def _note_unmeasured(self, parts: frozenset[int], measured: set[str]) -> None:
+        for part in parts:
+            subject = self.subjects[part]
+            if subject.measures and not subject.skills and measured.isdisjoint(subject.measures):
+                self.untested.setdefault(part, "rule-unmet")
 
     def _clear(self, removed: frozenset[int], compared: list[Difference]) -> None:
-        """Call the removed parts spare, unless nothing that tests them could have dropped."""
-        could_drop = {each.measure for each in compared if any(each.kept)}
-        if not could_drop:
+        """Call the removed parts spare, unless no result could have dropped."""
+        if not any(any(each.kept) for each in compared):
             self.untested |= dict.fromkeys(removed, "nothing-passes")
             return
         self.spare, self.comparisons = removed, compared

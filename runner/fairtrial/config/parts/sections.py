@@ -18,6 +18,7 @@ from fairtrial.config.setup.published import skills_among
 from fairtrial.config.spelling import suggestion
 from fairtrial.errors import ConfigError
 from fairtrial.files import File
+from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
 from fairtrial.records.change import Hunk
 from fairtrial.records.searches import SetUpKind
@@ -42,12 +43,16 @@ class Removable:
     tokens: int | None
     """About how many it adds to every request. A hook's output is not known."""
     part: Part
+    known_as: frozenset[str] = frozenset()
+    """For a skill, the names that a trace may give it."""
 
 
 def removable_parts(mixer: Mixer) -> list[Removable]:
     """Return a variant's sections, skills and hooks, in the order of their files."""
     files = {path: file for path, file in mixer.files.items() if file and not file.link}
     skills = {each.folder: each.paths for each in skills_among(list(files))}
+    if mixer.head.layout.packages.get("") == "skill" and MANIFEST in files:
+        skills[""] = (MANIFEST,)  # The repository is the skill, and stays.
     found = [_skill(folder, paths, files) for folder, paths in skills.items()]
     in_skills = {path for paths in skills.values() for path in paths}
     for path in _instructions(mixer):
@@ -56,9 +61,7 @@ def removable_parts(mixer: Mixer) -> list[Removable]:
     for path in files.keys() - in_skills:
         for name, line, edit in hooks_in(path, files[path]):
             part = Part((Hunk(file=path, line=line, removed=[name]),), (edit,))
-            found.append(
-                Removable("hook", one_line(name, _LONGEST_NAME), path, line, line, None, part)
-            )
+            found.append(Removable("hook", _shown(name), path, line, line, None, part))
     return sorted(found, key=lambda each: (each.file, each.line))
 
 
@@ -105,12 +108,21 @@ def _instructions(mixer: Mixer) -> list[str]:
 
 
 def _skill(folder: str, paths: Sequence[str], files: dict[str, File]) -> Removable:
-    """A skill costs its name and description, since the rest is read only when it is used."""
-    path = next(each for each in paths if each.lower() == f"{folder}/{MANIFEST}".lower())
-    fields, name = front_matter(files[path].text), posixpath.basename(folder)
-    tokens = estimated_tokens(f"{fields.text('name') or name}: {fields.text('description')}")
+    """Return a skill. It costs its name and description, since the rest is read only on use."""
+    manifest = posixpath.join(folder, MANIFEST).lower()
+    path = next(each for each in paths if each.lower() == manifest)
+    fields = front_matter(files[path].text)
+    own_name = fields.text("name") or posixpath.basename(folder)
+    name = posixpath.basename(folder) or own_name
+    tokens = estimated_tokens(f"{own_name}: {fields.text('description')}")
     part = Part((Hunk(file=path),), tuple(edits.whole_file(each, None) for each in paths))
-    return Removable("skill", name, path, 1, len(edits.lines_of(files[path])), tokens, part)
+    last_line = len(edits.lines_of(files[path]))
+    known_as = frozenset({name, own_name})
+    return Removable("skill", _shown(name), path, 1, last_line, tokens, part, known_as)
+
+
+def _shown(name: str) -> str:
+    return one_line(SECRETS.text(name), _LONGEST_NAME)
 
 
 def _sections(path: str, file: File) -> Iterator[Removable]:
@@ -129,7 +141,7 @@ def _sections(path: str, file: File) -> Iterator[Removable]:
         if not "".join(own[_heading_length(lines, start, first) :]).strip():
             continue
         title = next(line for line in own if line.strip())
-        name = one_line(_MARKER.sub("", title), _LONGEST_NAME)
+        name = _shown(_MARKER.sub("", title))
         shown = Hunk(file=path, line=start + 1, removed=own)
         part = Part((shown,), (edits.Splice(path, start + 1, len(own)),))
         yield Removable(

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from fairtrial.agents.registry import CLIS
 from fairtrial.config.document import decode, parse
 from fairtrial.config.parts.edits import BOM, Part, line_ending
 from fairtrial.config.schema import ConfigFile, VariantEntry
@@ -16,7 +17,7 @@ from fairtrial.errors import ConfigError
 from fairtrial.files import File
 from fairtrial.records.change import Hunk
 
-_CONNECTION = {"agent", "base_url", "auth", "api_key_env", "provider"}
+_CONNECTION = {"agent", "base_url", "auth", "api_key_env"}
 _WITH_A_CONNECTION = _CONNECTION | {"model", "effort", "version", "command", "env"}
 """So that no mix sends one arm's key, or names one arm's model, to the other's provider."""
 _STRATEGY = {"strategy", "method_file", "iterations"}
@@ -28,7 +29,9 @@ def setting_parts(
     """Return a part for each key that differs from `old`, or for those that go together."""
     new = head.config.variants[name]
     keys = [key for key, value in new if key != "tasks" and value != getattr(old, key)]
-    together = [_STRATEGY, _WITH_A_CONNECTION if _CONNECTION.intersection(keys) else set()]
+    may_change_cloud = "env" in keys and variants[1].settings.agent in CLIS
+    reconnects = may_change_cloud or _CONNECTION.intersection(keys)
+    together = [_STRATEGY, _WITH_A_CONNECTION if reconnects else set()]
     groups: dict[frozenset[str], dict[str, Hunk]] = {}
     for key in keys:
         line = head.document.line(("variants", name, key)) if head.document else 1
