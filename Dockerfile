@@ -7,9 +7,12 @@ RUN apt-get update \
 
 # A stage of its own, so that pip and apt work at the same time.
 FROM base AS dependencies
-COPY requirements.lock /tmp/
+# For a company's own package index, and for its certificates if they lie beside this file.
+ARG PIP_INDEX_URL
+COPY requirements.lock authorities.pe[m] /tmp/
 ENV MPLCONFIGDIR=/opt/fairtrial/matplotlib
 RUN python -m venv --without-pip /opt/fairtrial/venv \
+ && if [ -f /tmp/authorities.pem ]; then export PIP_CERT=/tmp/authorities.pem; fi \
  && pip --python /opt/fairtrial/venv/bin/python install --quiet --no-cache-dir --no-deps \
       --require-hashes --requirement /tmp/requirements.lock \
  && /opt/fairtrial/venv/bin/python -c "import matplotlib.font_manager" \

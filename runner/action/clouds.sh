@@ -1,4 +1,4 @@
-# Hands the job's cloud logins to the runner, under a prefix that no config may read.
+# Hands the job's logins to clouds and to npm to the runner, under a prefix that no config may read.
 # shellcheck shell=bash
 
 export_cloud_logins() {
@@ -10,10 +10,11 @@ export_cloud_logins() {
     AZURE_OPENAI_{API_KEY,AD_TOKEN,ENDPOINT} \
     ANTHROPIC_{BEDROCK,VERTEX,FOUNDRY}_BASE_URL ANTHROPIC_FOUNDRY_{API_KEY,AUTH_TOKEN,RESOURCE} \
     ANTHROPIC_{VERTEX_PROJECT,FEDERATION_RULE,ORGANIZATION,SERVICE_ACCOUNT,WORKSPACE}_ID \
-    ACTIONS_ID_TOKEN_REQUEST_{URL,TOKEN}; do
+    NPM_CONFIG_REGISTRY NODE_AUTH_TOKEN NPM_TOKEN ACTIONS_ID_TOKEN_REQUEST_{URL,TOKEN}; do
     [ -z "${!name:-}" ] || export "FAIRTRIAL_JOB_$name=${!name}"
   done
   export_file GOOGLE_CREDENTIALS_JSON "${GOOGLE_APPLICATION_CREDENTIALS:-}"
+  export_file NPMRC "${NPM_CONFIG_USERCONFIG:-${HOME:-}/.npmrc}"
   export_file AZURE_PRINCIPALS_JSON \
     "${AZURE_CONFIG_DIR:-${HOME:-}/.azure}/service_principal_entries.json"
 }

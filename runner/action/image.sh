@@ -17,7 +17,7 @@ pull() {
 }
 
 build_image() {
-  local base name status=0 buildkit=0
+  local base name status=0 buildkit=0 context=${FAIRTRIAL_RESULTS%/*}/sources
   local options=(--tag "$FAIRTRIAL_IMAGE" --network "${FAIRTRIAL_BUILD_NETWORK:-default}")
   base=$(sed -n '/^FROM /{s/^FROM \([^ ]*\).*/\1/p;q;}' "$GITHUB_ACTION_PATH/Dockerfile")
   has_image "$base" ||
@@ -27,9 +27,15 @@ build_image() {
     buildkit=1
     options+=(--load --progress plain)
   fi
-  for name in $(proxy_variables); do options+=(--build-arg "$name"); done
+  for name in $(proxy_variables) ${PIP_INDEX_URL:+PIP_INDEX_URL}; do
+    options+=(--build-arg "$name")
+  done
+  # A copy, so that the job's certificates can lie beside the sources.
+  mkdir -p "$context"
+  cp -R "$GITHUB_ACTION_PATH"/{Dockerfile,.dockerignore,requirements.lock,runner} "$context"
+  [ -z "$(certificates)" ] || certificates >"$context/authorities.pem"
   echo "::group::Build the runner image"
-  DOCKER_BUILDKIT=$buildkit docker build "${options[@]}" "$GITHUB_ACTION_PATH" 2>&1 || status=$?
+  DOCKER_BUILDKIT=$buildkit docker build "${options[@]}" "$context" 2>&1 || status=$?
   echo "::endgroup::"
   [ "$status" = 0 ] ||
     fail 3 "The runner image did not build." \

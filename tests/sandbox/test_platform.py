@@ -15,6 +15,7 @@ from fairtrial.sandbox.docker import DockerSandbox
 from fairtrial.sandbox.engine import Engine
 from tests.sandbox.registry import AUTH, registry
 from tests.sandbox.support import DEBIAN, by_task, commit, rewards, task, wait_for
+from tests.support import command_line
 
 
 def docker_wrapper(folder, script):
@@ -134,7 +135,9 @@ def test_an_agent_is_installed_for_its_images_processor(job, relabelled, tmp_pat
     path = docker_wrapper(tmp_path, f'echo "$*" >>{log}; exec $DOCKER "${{@/\\/386//amd64}}"')
     tool = Tool("test", uuid.uuid4().hex, f'touch "$PREFIX/program" # {uuid.uuid4()}')
     volumes = []
-    with closing(DockerSandbox({**os.environ, **job.env, "PATH": path})) as sandbox:
+    with closing(
+        DockerSandbox(command_line.environment(tmp_path, **job.env, PATH=path))
+    ) as sandbox:
         for image in (name, DEBIAN):
             spec = BoxSpec(sandbox.image(ImageSpec(image)), 600, (tool,), Network("none"))
             with sandbox.open(spec) as box:

@@ -91,10 +91,9 @@ class Composer:
         if "cpus" in self._engine.unenforced:
             for service in config["services"].values():
                 service.pop("cpus", None)
-        proxy = wiring.env(host_names(config))
         for name in outward_services(project):
             service = config["services"][name]
-            service["environment"] |= proxy
+            service["environment"] |= wiring.env(host_names(config), service["environment"])
             service["extra_hosts"] = [*service.get("extra_hosts", ()), *wiring.hosts]
         return config
 

@@ -72,7 +72,8 @@ class DockerBox:
             command.argv, self.workdir, removal, not command.leave_running, self._engine.is_podman
         )
         user = command.user or self._made.image.user or "0"
-        env = {**self._spec.env, **command.env, **self._wiring.env()}
+        env = {**self._spec.env, **command.env}
+        env |= self._wiring.env(own=env)
         whole = replace(command, argv=argv, user=user, env=env)
         self._wiring.require_gateways()
         ended = execute(self._engine, self._made.container, whole, "/", self._signal)
@@ -115,7 +116,7 @@ class DockerBox:
     def shell(self, user: str | None = None) -> int:
         self._start()
         self._remove_all_but_last(may_leave_one=False)
-        env = {**self._spec.env, **self._wiring.env()}
+        env = {**self._spec.env, **self._wiring.env(own=self._spec.env)}
         options = ["-it" if sys.stdin.isatty() else "-i", f"--workdir={self.workdir}"]
         options.append(f"--user={user or self._made.image.user or 0}")
         best = scripts.shell("command -v bash >/dev/null && exec bash; exec sh")

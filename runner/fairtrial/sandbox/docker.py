@@ -116,7 +116,7 @@ class DockerSandbox:
     def _create(self, spec: BoxSpec, wiring: Wiring, ending: contextlib.ExitStack) -> Made:
         engine, image = self._engine, self._images.info(spec.image)
         entrypoint = image.entrypoint if spec.keep_entrypoint else ()
-        env = {**spec.env, **wiring.env()} if entrypoint else {}
+        env = {**spec.env, **wiring.env(own=spec.env)} if entrypoint else {}
         host = {
             "NetworkMode": wiring.first,
             "ExtraHosts": wiring.hosts,

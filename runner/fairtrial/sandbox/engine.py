@@ -20,7 +20,7 @@ from docker.errors import APIError, DockerException, NotFound
 from fairtrial.errors import ServiceError
 from fairtrial.guards.text import one_line
 from fairtrial.remedies import Remedy
-from fairtrial.sandbox import labels
+from fairtrial.sandbox import company, labels
 from fairtrial.sandbox.base import BuildError
 from fairtrial.sandbox.processes import Processes, closed_error
 
@@ -139,6 +139,7 @@ class Engine:
     ) -> None:
         """Make `what` with the `docker` command. Raises BuildError."""
         env = {name: value for name, value in self.environ.items() if not _is_unwanted(name)}
+        env |= company.build_proxies(self.environ) if words[0] == "build" else {}
         env |= {"BUILDKIT_PROGRESS": "plain", "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
         if env.get("FAIRTRIAL_BUILD_NETWORK", "") not in ("", "default", "host", "none"):
             env["DOCKER_BUILDKIT"] = "0"  # Only the older builder joins a named network.

@@ -16,7 +16,7 @@ from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.files import Bundle, File, fingerprint
 from fairtrial.guards.paths import inside, is_contained
 from fairtrial.once import Once
-from fairtrial.sandbox import archives, folders, platforms, retention
+from fairtrial.sandbox import archives, company, folders, platforms, retention, trusting
 from fairtrial.sandbox.archives import Entry
 from fairtrial.sandbox.base import BuildError, Image, ImageSpec
 from fairtrial.sandbox.engine import Engine, Json, engine_errors
@@ -52,6 +52,7 @@ class Images:
         self._maker = Maker(engine)
         self._by_id: dict[str, ImageInfo] = {}
         self.built_any = False
+        self.private_authorities = company.private_authorities(engine.environ)
 
     def info(self, image: Image) -> ImageInfo:
         """Return what the engine says of an image."""
@@ -60,7 +61,7 @@ class Images:
     def image(self, spec: ImageSpec) -> Image:
         """Pull or build a spec's image, with its workspace and setup."""
         if spec.base:
-            info = self.pulled(spec.base, spec.build_seconds)
+            info = self._trusting(self.pulled(spec.base, spec.build_seconds), spec.build_seconds)
         elif spec.context:
             info = self.from_dockerfile(spec.context, spec.dockerfile, spec.build_seconds)
         else:
@@ -91,6 +92,16 @@ class Images:
     def pulled(self, name: str, seconds: float = 1800) -> ImageInfo:
         """Pull an image, unless the engine already has it."""
         return self._once(name, lambda: self._maker.pull(name, seconds))
+
+    def _trusting(self, base: ImageInfo, seconds: float) -> ImageInfo:
+        """Return an image with the runner's private authorities, if there are any."""
+        if not (private := self.private_authorities):
+            return base
+        if (self._inspect(base.id) or {}).get("Config", {}).get("OnBuild"):
+            return base  # Its triggers are meant for the task's own build.
+        what, recipe = f"a layer of certificates on {base.name}", trusting.recipe(base.name)
+        files = trusting.files(self._engine, base.id, private)
+        return self.from_recipe(what, recipe, (base.id, private), seconds, files, base.platform)
 
     def from_recipe(
         self,
@@ -132,7 +143,8 @@ class Images:
 
         `dockerfile` and `folder`, the build's own context, are paths in `context`.
         """
-        tag = f"{retention.REPOSITORY}:{fingerprint(context.digest, dockerfile, folder, options)}"
+        parts = context.digest, dockerfile, folder, options, *self.private_authorities
+        tag = f"{retention.REPOSITORY}:{fingerprint(*parts)}"
 
         def build() -> None:
             with tempfile.TemporaryDirectory(prefix="fairtrial-") as root:
@@ -142,7 +154,11 @@ class Images:
                     raise BuildError(f"The build's own folder has no {dockerfile}.")
                 text = file.read_text("utf-8-sig", "replace")
                 platform = self._pull_bases(text, seconds)
-                label = f"--label={BASES}={json.dumps(self._bases(text))}"
+                bases = self._bases(text)
+                if self.private_authorities:
+                    others = {n: self._trusting(self.pulled(n), seconds).name for n in bases}
+                    file.write_bytes(trusting.rebased(file.read_bytes(), others))
+                label = f"--label={BASES}={json.dumps(bases)}"
                 words = [label, *_platform_option(platform), *options, f"--file={file}"]
                 with platforms.blaming_emulation(self._engine, dockerfile, platform):
                     self._maker.build(dockerfile, tag, [*words, str(source)], seconds)

@@ -73,7 +73,7 @@ class LocalSandbox:
             self.install(tool)
         with disk_errors():
             root = Path(tempfile.mkdtemp(prefix="box-", dir=self._root))
-            box = LocalBox(root, {**self._inherited(), **spec.env}, self._tool_folder)
+            box = LocalBox(root, {**self._inherited(*PROXIES), **spec.env}, self._tool_folder)
         self._boxes.add(box)
         try:
             with disk_errors():

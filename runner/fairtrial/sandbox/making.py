@@ -4,7 +4,7 @@ import os
 import time
 from typing import IO
 
-from fairtrial.sandbox import disk, platforms, registries
+from fairtrial.sandbox import company, disk, platforms, registries
 from fairtrial.sandbox.base import BuildError
 from fairtrial.sandbox.engine import Engine
 from fairtrial.sandbox.registries import PlatformError, RegistryError
@@ -38,6 +38,7 @@ class Maker:
         options = [f"--tag={tag}"]
         if network := self._engine.environ.get("FAIRTRIAL_BUILD_NETWORK"):
             options.append(f"--network={network}")
+        options += [f"--build-arg={name}" for name in company.build_proxies(self._engine.environ)]
         self._make(tag, what, ["build", *options, *words], seconds, stdin=stdin)
 
     def _make(

@@ -1,13 +1,14 @@
 """Decides which Docker networks a box is on, and what the gateway lets it reach."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from docker.errors import NotFound
 
 from fairtrial.errors import ConfigError, FairtrialError
 from fairtrial.once import Once
+from fairtrial.sandbox import company
 from fairtrial.sandbox.base import BoxSpec, KeyUse, Network, Route
 from fairtrial.sandbox.engine import Engine, engine_errors
 from fairtrial.sandbox.gateway import PORT, Gateway, new_route
@@ -208,14 +209,18 @@ class Wiring:
             self._current = network
             self._apply()
 
-    def env(self, neighbours: Sequence[str] = ()) -> dict[str, str]:
-        if not _is_filtered(self._current):
-            return {}
-        proxy = f"http://{self._address(self._gateways[self._current.name])}:{PORT}"
+    def env(self, neighbours: Sequence[str] = (), own: Iterable[str] = ()) -> dict[str, str]:
+        """Return the variables that lead to a proxy. `own` names those that the box has already."""
         gateways = [gateway.host for gateway in self._gateways.values()]
         direct = ["localhost", "127.0.0.1", "::1", *gateways, *(neighbours or self._neighbours)]
-        env = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(direct)}
-        return {**env, **{name.upper(): env[name] for name in env}, "NODE_USE_ENV_PROXY": "1"}
+        env = {}
+        if _is_filtered(self._current):
+            proxy = f"http://{self._address(self._gateways[self._current.name])}:{PORT}"
+            env = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(direct)}
+            env |= {name.upper(): value for name, value in env.items()}
+        elif self._current == Network("open") and not any(map(_names_a_proxy, own)):
+            env = company.trial_proxies(self._networks.engine.environ, direct)
+        return env and {**env, "NODE_USE_ENV_PROXY": "1"}
 
     def require_gateways(self) -> None:
         """Raise an error if a gateway is down.
@@ -254,3 +259,7 @@ class Wiring:
 
 def _is_filtered(network: Network) -> bool:
     return bool(network.allowed) and network.name != "none"
+
+
+def _names_a_proxy(variable: str) -> bool:
+    return variable.lower() in ("http_proxy", "https_proxy")

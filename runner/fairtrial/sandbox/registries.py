@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from fairtrial.errors import ServiceError
 from fairtrial.guards.text import one_line
 from fairtrial.remedies import Remedy
+from fairtrial.sandbox import company
 from fairtrial.sandbox.base import BuildError, OverdueError
 from fairtrial.sandbox.logins import logins, registry_of
 
@@ -48,6 +49,8 @@ def explained(error: BuildError, image: str | None, environ: Mapping[str, str]) 
     if isinstance(error, OverdueError):
         return RefusalError(error.cause, Remedy.CHECK_NETWORK) if image else error
     said = _own_words(error.output)
+    if not image and _ABOUT_A_STEP.search(said) and company.UNTRUSTED.search(error.output):
+        return RefusalError(error.cause, Remedy.CHECK_PROXY)
     if not image and (_ABOUT_A_STEP.search(said) or not _ABOUT_AN_IMAGE.search(said)):
         return error
     said = one_line(said, 600)

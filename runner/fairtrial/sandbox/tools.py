@@ -13,8 +13,10 @@ from datetime import datetime
 
 from docker.errors import APIError, NotFound
 
-from fairtrial.files import fingerprint
+from fairtrial.files import File, fingerprint
 from fairtrial.once import Once
+from fairtrial.sandbox import npm_settings
+from fairtrial.sandbox.archives import Entry
 from fairtrial.sandbox.base import BuildError, Tool
 from fairtrial.sandbox.engine import CALL_SECONDS, Engine, Json, engine_errors
 from fairtrial.sandbox.images import ImageInfo, Images, run_step
@@ -70,14 +72,34 @@ class Tools:
 
     def _image(self, tool: Tool, platform: str | None) -> ImageInfo:
         script = f'mkdir "$PREFIX" /build; cd /build\n(\n{tool.script}\n)\nchmod -R a+rX "$PREFIX"'
-        recipe = f"FROM {NODE_IMAGE}\nENV PREFIX={_PREFIX}\n{run_step(script, '-ec')}"
+        recipe, files = self._recipe(run_step(script, "-ec"))
         what = f"{tool.name} {tool.version}" + (f" for {platform}" if platform else "")
         wanted = platform or self._engine.platform
         try:
-            return self._images.from_recipe(what, recipe, platform or (), tool.seconds, (), wanted)
+            return self._images.from_recipe(
+                what, recipe, platform or (), tool.seconds, files, wanted
+            )
         except BuildError as error:
             fix = error.remedy or "Check the agent's `version`, and that builds can reach npm."
             raise BuildError(error.cause, fix) from error
+
+    def _recipe(self, step: str) -> tuple[str, list[Entry]]:
+        """Return an install's Dockerfile and its files. The company's stay in the first stage."""
+        settings = npm_settings.npmrc(self._engine.environ)
+        private = "\n".join(self._images.private_authorities)
+        if not (settings or private):
+            return f"FROM {NODE_IMAGE}\nENV PREFIX={_PREFIX}\n{step}", []
+        steps = [
+            f"FROM {NODE_IMAGE} AS install",
+            "COPY npmrc authorities.pem /company/",
+            f"ENV PREFIX={_PREFIX} NPM_CONFIG_USERCONFIG=/company/npmrc",
+            "ENV NODE_EXTRA_CA_CERTS=/company/authorities.pem" if private else "",
+            step,
+            f"FROM {NODE_IMAGE}",
+            f"COPY --from=install {_PREFIX} {_PREFIX}",
+        ]
+        files = {"npmrc": settings, "authorities.pem": private}
+        return "\n".join(steps), [Entry(name, File(text.encode())) for name, text in files.items()]
 
     def _fill(self, image: ImageInfo, pointer: str) -> str:
         volume = f"{pointer}-{uuid.uuid4().hex[:8]}"

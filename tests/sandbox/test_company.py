@@ -1,0 +1,170 @@
+"""A company's network: Squid is the only way out, wants a login and opens every TLS connection."""
+
+import os
+import subprocess
+import uuid
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from fairtrial.sandbox import npm_settings, trusting
+from fairtrial.sandbox.base import BoxSpec, Command, ImageSpec, Network, Tool
+from fairtrial.sandbox.docker import DockerSandbox
+from tests.sandbox.support import PYTHON, by_task, commit, harbor_task, rewards, task
+from tests.sandbox.test_gateway import KEY, Server
+from tests.support import command_line, engine
+
+IMAGE = "fairtrial-test:squid"
+DOCKERFILE = """FROM debian:trixie-slim
+RUN apt-get update && apt-get install -y --no-install-recommends squid-openssl openssl
+"""
+HOST, PASSWORD, NPM_TOKEN = "outside.test", "made-up-p@ssword", "made-up-npm-token"
+BUMP = "ssl-bump tls-cert=/srv/ca.pem tls-key=/srv/key.pem generate-host-certificates=on"
+SQUID = f"""
+http_port 3128 {BUMP}
+http_port 3129 {BUMP}
+sslcrtd_program /usr/lib/squid/security_file_certgen
+auth_param basic program /usr/lib/squid/basic_ncsa_auth /srv/users
+acl ours dstdomain -n {HOST}
+acl free localport 3129
+acl known proxy_auth REQUIRED
+http_access deny !ours
+http_access allow free
+http_access allow known
+ssl_bump bump all
+sslproxy_cert_error allow all
+sslproxy_cert_sign signTrusted all
+pinger_enable off
+max_filedescriptors 1024
+cache deny all
+"""
+START = f"""
+openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=Company -keyout key.pem -out ca.pem
+echo "someone:$(openssl passwd -apr1 {PASSWORD})" >users
+chmod a+r *
+exec squid -N -f squid.conf
+"""
+# Python refuses by default what Squid's certificates lack, though pip and curl do not.
+FETCH = (
+    "python -c 'import ssl, sys, urllib.request as u; "
+    "trust = ssl.create_default_context(); trust.verify_flags = 0; "
+    """u.urlopen(u.Request(sys.argv[1], headers={"x-api-key": sys.argv[-1]}), context=trust)'"""
+)
+
+
+@pytest.fixture(scope="module")
+def company(network, tmp_path_factory):
+    building = os.environ.get("FAIRTRIAL_BUILD_NETWORK", "default")
+    build = ["docker", "build", "--quiet", f"--network={building}", "--tag", IMAGE, "-"]
+    subprocess.run(build, input=DOCKERFILE, text=True, check=True)
+    folder, outside = tmp_path_factory.mktemp("company"), engine.InternalNetwork()
+    (folder / "squid.conf").write_text(SQUID)
+    server = Server(outside, HOST)
+    squid = outside.serve("proxy", [folder / "squid.conf"], ["sh", "-ec", START], 3128, IMAGE)
+    api = engine.client().api
+    api.connect_container_to_network(squid.id, network.name, aliases=["proxy"])
+    api.connect_container_to_network(squid.id, "bridge")
+    (folder / "ca.pem").write_bytes(
+        squid.exec_run(["cat", "ca.pem"]).output.replace(b"\n", b"\r\n")
+    )
+    bridged = api.inspect_container(squid.id)["NetworkSettings"]["Networks"]["bridge"]["IPAddress"]
+    env = {
+        "HTTPS_PROXY": f"http://someone:{PASSWORD.replace('@', '%40')}@proxy:3128",
+        "SSL_CERT_FILE": str(folder / "ca.pem"),
+        "FAIRTRIAL_BUILD_NETWORK": network.name,
+        "FAIRTRIAL_RUNNER_NETWORK": network.name,
+    }
+    yield SimpleNamespace(env=env, seen=server.seen, free_proxy=f"http://{bridged}:3129")
+    outside.remove()
+
+
+def fetch(path):
+    return f"{FETCH} https://{HOST}/{path}"
+
+
+def paths(company):
+    return {request["path"] for request in company.seen()}
+
+
+@pytest.mark.docker
+def test_builds_and_restricted_trials_get_out_and_never_hold_the_password(job, company, network):
+    dockerfile = f"\ufeffFROM {PYTHON} AS one\r\nRUN {fetch('build')}\r\nWORKDIR /app\r\n"
+    allowlist = f'[environment]\nnetwork_mode = "allowlist"\nallowed_hosts = ["{HOST}"]\n'
+    script = f"{fetch('trial')} && ! env | grep ssword && touch done"
+    files = harbor_task("built", script, "test -f done", allowlist, {})
+    files["tasks/built/environment/Dockerfile"] = dockerfile
+    inline = task("set-up", "true", image=PYTHON, setup=fetch("setup"))
+    commit(job.repo, ["tasks/*", inline], files, network=network.name)
+
+    result = job.run(**company.env)
+
+    assert rewards(result) == {"built": 1, "set-up": 1}, result.output
+    assert {"/build", "/setup", "/trial"} <= paths(company)
+
+
+@pytest.mark.docker
+def test_an_open_trial_gets_a_proxy_only_if_it_has_no_password(job, company):
+    commit(job.repo, [task("open", "true", f"env; {fetch('open')}", image=PYTHON)])
+    assert rewards(job.run(**company.env | {"HTTPS_PROXY": company.free_proxy})) == {"open": 1}
+
+    commit(job.repo, [task("open", "true", "! env | grep -i proxy", image=PYTHON)])
+    assert rewards(job.run(**company.env)) == {"open": 1}
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize("wrong", [{"SSL_CERT_FILE": ""}, {"HTTPS_PROXY": "http://proxy:3128"}])
+def test_a_build_that_the_network_stops_is_not_the_tasks_fault(job, company, wrong):
+    commit(job.repo, [task("set-up", "true", image=PYTHON, setup=fetch("stopped"))])
+
+    error = by_task(job.run(**company.env | wrong))["set-up"]["error"]
+
+    assert (error["cause"], error["remedy_name"]) == ("engine", "CHECK_PROXY"), error
+
+
+@pytest.mark.docker
+def test_an_install_uses_the_private_registry_and_the_gateway_the_proxy(job, company, network):
+    (job.repo.home / ".npmrc").write_text(
+        f"registry=https://{HOST}/npm/\n//{HOST}/npm/:_authToken=${{OURS}}\n"
+    )
+    name = uuid.uuid4().hex
+    tool = Tool("test", name, f'npm ping; echo {name} >"$PREFIX/program"')
+    environ = command_line.environment(job.repo.home, **job.env, **company.env, OURS=NPM_TOKEN)
+    with closing(DockerSandbox(environ)) as sandbox:
+        route = sandbox.hold_key(f"https://{HOST}/v1", KEY, Network(network.name))
+        spec = BoxSpec(
+            sandbox.image(ImageSpec(PYTHON)), 600, (tool,), Network("none"), routes=(route,)
+        )
+        with sandbox.open(spec) as box:
+            script = (
+                f"cat {box.tool_path(tool)}/program && {FETCH} {route.url}/m {route.placeholder}"
+            )
+            status = box.run(Command(["sh", "-c", script], 60)).status
+    for volume in job.api.volumes({"name": name})["Volumes"]:
+        job.api.remove_volume(volume["Name"], force=True)
+
+    sent = {each["path"].partition("?")[0]: each["headers"] for each in company.seen()}
+    assert (status, sent["/v1/m"]["x-api-key"]) == (0, KEY)
+    assert sent["/npm/-/ping"]["authorization"] == f"Bearer {NPM_TOKEN}"
+    assert "proxy-authorization" not in sent["/v1/m"]
+
+
+def test_only_private_registries_and_their_logins_are_taken_from_npmrc():
+    text = """\ufeff@ours:registry = "https://npm.example.com/"\r
+        //npm.example.com/:_authToken=${NODE_AUTH_TOKEN}\r
+        ; registry=https://old.example.com/
+        //elsewhere.example.com/:_authToken=made-up-publishing-token
+        registry=http://localhost:4873
+        ignore-scripts=false"""
+    environ = {npm_settings.JOB_FILE: text, "FAIRTRIAL_JOB_NODE_AUTH_TOKEN": "made-up-token"}
+
+    assert npm_settings.npmrc(environ).split() == [
+        "@ours:registry=https://npm.example.com/",
+        "//npm.example.com/:_authToken=made-up-token",
+    ]
+
+
+def test_only_whole_names_in_from_lines_are_replaced():
+    kept = b"FROM node:22\nFROM --platform=$P node\nRUN echo FROM node\n"
+
+    assert trusting.rebased(b"from node as a\n" + kept, {"node": "1"}) == b"from 1 as a\n" + kept
