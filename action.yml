@@ -42,6 +42,8 @@ inputs:
     description: Trials to run at once.
   reference:
     description: The variant that a sweep's other variants are measured against.
+  skill-gain:
+    description: If true, runs each eval with and without its skill.
   tag:
     description: A tag for this run in the history.
   base:
@@ -147,6 +149,7 @@ runs:
         FAIRTRIAL_INPUT_ATTEMPTS: ${{ inputs.attempts }}
         FAIRTRIAL_INPUT_JOBS: ${{ inputs.jobs }}
         FAIRTRIAL_INPUT_REFERENCE: ${{ inputs.reference }}
+        FAIRTRIAL_INPUT_SKILL_GAIN: ${{ inputs.skill-gain }}
         FAIRTRIAL_INPUT_TAG: ${{ inputs.tag }}
         FAIRTRIAL_INPUT_BASE: ${{ inputs.base }}
         FAIRTRIAL_INPUT_PULL_REQUEST: ${{ inputs.pull-request }}

@@ -16,7 +16,9 @@ from fairtrial.formats.evals.finding import cases_at
 from fairtrial.formats.evals.javascript import pattern_of
 from fairtrial.formats.evals.mock_server import VIOLATED, answer
 from fairtrial.guards.searching import Search
+from fairtrial.records.trace import ToolCall
 from fairtrial.repo.trees import Tree
+from fairtrial.rules.sessions import input_as
 from tests.config.helpers import suite
 from tests.evals.library import case, config, evals, library, manifest, markdown, skill
 
@@ -270,3 +272,18 @@ def test_a_mock_holds_its_input_to_what_it_expects(repo, arguments, fits):
 
     assert text == "Got AB-1" if fits else text.startswith(VIOLATED)
     assert failed is not fits
+
+
+@pytest.mark.parametrize(
+    ("name", "call", "is_the_same"),
+    [
+        ("mcp__wiki__page", ToolCall(id="1", name="mcp_wiki_page"), True),
+        ("mcp__wiki__page", ToolCall(id="1", name="wiki-page"), True),
+        ("mcp__wiki__page", ToolCall(id="1", name="wiki_pages"), False),
+        ("Grep", ToolCall(id="1", name="grep_search", kind="search"), True),
+        ("WebSearch", ToolCall(id="1", name="grep_search", kind="search"), False),
+        ("Write", ToolCall(id="1", name="Edit", kind="edit"), False),
+    ],
+)
+def test_claude_codes_name_for_a_tool_also_means_another_clis(name, call, is_the_same):
+    assert (input_as(name, call) is not None) == is_the_same

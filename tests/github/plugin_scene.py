@@ -51,7 +51,11 @@ class PluginScene:
         # Only what keeps the run on this machine is added to the config.
         config = yaml.safe_load((repo.path / "fairtrial.yml").read_text())
         config["variants"]["claude"]["base_url"] = model.url
-        config["tasks"][0]["image"] = IMAGE
+        if "judge" in config:  # It found evals.
+            config["judge"]["base_url"] = model.url
+            config["evals"] = {"image": IMAGE}
+        else:
+            config["tasks"][0]["image"] = IMAGE
         repo.commit({"fairtrial.yml": {**config, "network": network.name, **more_config}})
         self._workflow = repo.path / ".github/workflows/fairtrial.yml"
 

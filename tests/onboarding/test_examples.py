@@ -18,4 +18,5 @@ def test_an_example_loads_and_its_tasks_are_valid(repo, name):
     config = repo.path / name / "fairtrial.yml"
     config.write_text("sandbox: local\n" + config.read_text())
     result = repo.fairtrial("check", "-C", name, "--attempts", 1)
-    assert f": {len(loaded.tasks)} valid." in result.stdout, result.output
+    status = "unproven" if loaded.tasks[0].skill else "valid"  # Evals have no solution.
+    assert f": {len(loaded.tasks)} {status}." in result.stdout, result.output

@@ -88,6 +88,8 @@ class Rollouts:
         if name == SCRIPT:
             self._script = call
             return
+        if (server := call.text("namespace")).startswith("mcp__"):
+            name = f"{server.removesuffix('__')}__{name}"
         arguments = Fields({"input": text}) if text else Fields.parse(call.text("arguments"))
         self.transcript.call(turn, call.text("call_id"), name, arguments, _PATCHED.findall(text))
 

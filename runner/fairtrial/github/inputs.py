@@ -80,6 +80,7 @@ class Inputs(BaseModel):
     upload_artifact: bool = True
     image: str | None = None
     doctor: Annotated[Literal["checks", "calls"] | None, BeforeValidator(_doctor)] = None
+    skill_gain: bool = False
 
     @property
     def key(self) -> str:

@@ -101,6 +101,7 @@ class Job:
             models=inputs.models,
             efforts=inputs.efforts,
             attempts=inputs.attempts,
+            skill_gain=inputs.skill_gain,
         )
         return Options(
             request=Request(

@@ -1,6 +1,7 @@
 """A trace in Claude Code's terms, for the patterns and tool names that evals are written in."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 
 from fairtrial.agents.claude_reader import ClaudeReader
@@ -31,14 +32,22 @@ def mcp_lines(trace: Trace) -> str:
 
 def input_as(name: str, call: ToolCall) -> str | None:
     """Return the input of another CLI's call, if Claude Code would have used the tool `name`."""
-    if call.name in _KINDS or name not in _KINDS:
+    if call.name in _KINDS:
         return None
+    if name not in _KINDS:
+        return _lines([call.arguments]) if _letters(name) == _letters(call.name) else None
     if name == "Skill":
         return _lines({"skill": skill} for skill in skills_of(call)) or None
-    if call.kind != _KINDS[name]:
+    is_on_the_web = "web" in call.name.lower()
+    if call.kind != _KINDS[name] or skills_of(call) or is_on_the_web != (name == "WebSearch"):
         return None
     usual = {"command": call.command, "file_path": next(iter(call.paths), None)}
     return _lines([{**call.arguments, **{key: value for key, value in usual.items() if value}}])
+
+
+def _letters(name: str) -> str:
+    """Each CLI joins a server's name and its tool's in a way of its own."""
+    return re.sub(r"^mcp|[_.-]", "", name.lower())
 
 
 def _events(trace: Trace) -> Iterator[object]:
