@@ -1,4 +1,4 @@
-# Runs this checkout's Action on the projects in examples/.
+# Runs this checkout's Action on the projects in examples/, and on its own skill.
 name: Examples
 
 on:
@@ -46,5 +46,23 @@ jobs:
       - uses: ./
         with:
           config: examples/instruction-check/fairtrial.yml
+          claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+          comment: on-change
+
+  # The evals of the skill that `fairtrial skill` installs, if the pull request changes it.
+  skill:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    permissions:
+      contents: write # The data branch.
+      pull-requests: write # The comment.
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./
+        with:
+          config: evals/fairtrial.yml
           claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
           comment: on-change

@@ -33,6 +33,7 @@ COMMANDS = {
     "init": ("init", "Write a first fairtrial.yml and workflow."),
     "mine": ("mine", "Propose tasks from the repository's history."),
     "doctor": ("doctor", "Check the machine and the credentials, before anything is spent."),
+    "skill": ("skill", "Install a skill with which your agent writes the benchmark."),
     "demo": ("demo", "Catch a regression in an example repository, with no credentials."),
     "github": ("github", "Handle a GitHub Actions event. The Action calls this."),
 }

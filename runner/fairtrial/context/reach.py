@@ -31,7 +31,7 @@ from fairtrial.records.context import Context
 from fairtrial.records.verdict import Untested
 
 _PER_SESSION = re.compile(
-    r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{7,40}\b|\d\d:\d\d:\d\d(?:\.\d+)?"
+    r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{7,64}\b|\d\d:\d\d:\d\d(?:\.\d+)?"
 )
 """Ids of sessions and commits, and times, which differ between any two starts."""
 _LISTED = {"none": "without its description", "cut": "with its description cut"}

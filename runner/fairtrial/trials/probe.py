@@ -5,6 +5,7 @@ is replaced before the box opens, and the CLI's credential is made up.
 """
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib.resources import files
@@ -176,7 +177,8 @@ def _request(saved: bytes, box: Box) -> tuple[str, bytes]:
     path, _, body = saved.partition(b"\n")
     own = posixpath.commonpath([box.workdir, box.scratch])
     if own != "/":
-        body = body.replace(own.encode(), b"")
+        for spelling in (own, re.sub(r"[^A-Za-z0-9]", "-", own)):  # The second is Claude Code's.
+            body = body.replace(spelling.encode(), b"")
     return path.decode(errors="replace"), body
 
 

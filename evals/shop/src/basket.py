@@ -1,0 +1,5 @@
+"""What a basket costs, in cents."""
+
+
+def total(prices):
+    return sum(prices)
