@@ -8,12 +8,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.overhead import cold, context, real_agent, scaling, start_up, trivial
+from benchmarks.overhead import cold, context, real_agent, scaling, shortcut, start_up, trivial
 from benchmarks.overhead.measuring import Setting
 
 PARTS = {
     module.__name__.rpartition(".")[2]: module.measure
-    for module in (trivial, real_agent, context, start_up, cold, scaling)
+    for module in (trivial, real_agent, context, start_up, cold, shortcut, scaling)
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -139,6 +139,16 @@ def test_a_windows_checkout_keeps_line_ends_and_the_build_needs_no_buildkit(repo
     assert set(re.findall(r"^FROM (\S+:\S+)", dockerfile, re.MULTILINE)) == {"debian:trixie-slim"}
 
 
+def test_the_comment_has_its_command_for_powershell_too(project, job, github):
+    project.start({"it's $ours.yml": config("one", "two", gate={"rule": "threshold"})})
+
+    job(project.push({"agent.sh": BROKEN}), config="it's $ours.yml")
+
+    [command] = re.findall(r"(?s)```powershell\n(.*?)```", github.comment)
+    assert '-v "${PWD}:/repo" `\n' in command and ":-" not in command
+    assert "--config 'it''s $ours.yml'" in command and "--tasks 'one,two'" in command
+
+
 def test_kept_files_have_names_that_can_be_uploaded(project, job):
     suite = config()
     suite["variants"]["ours"]["artifacts"] = ["logs/"]

@@ -20,6 +20,7 @@ from fairtrial.report.document import (
 )
 from fairtrial.report.results import Results
 from fairtrial.report.sections.spend import BILLING, spending
+from fairtrial.report.shells import POWERSHELL, SH, Shell
 
 MOST_TASKS = 10
 """Named in the reproduction command."""
@@ -74,7 +75,12 @@ def reproduce(run: Run, links: Links) -> Section:
     intro = "From the root of a clone"
     if variables := _variables(run):
         intro += f", with {', '.join(f'`{name}`' for name in variables)} set"
-    blocks: list[Block] = [Paragraph(f"{intro}:"), Listing(_commands(run, links), "sh")]
+    blocks: list[Block] = [
+        Paragraph(f"{intro}:"),
+        Listing(_commands(run, links, SH), "sh"),
+        Paragraph("In PowerShell:"),
+        Listing(_commands(run, links, POWERSHELL), "powershell"),
+    ]
     if links.source is None:
         blocks.append(
             Paragraph("`docker build -t fairtrial .` in fairtrial's source makes the image.")
@@ -103,25 +109,24 @@ def _variables(run: Run) -> list[str]:
     return sorted({name for name in [*credentials, *run.environment] if name.isidentifier()})
 
 
-def _commands(run: Run, links: Links) -> str:
+def _commands(run: Run, links: Links, shell: Shell) -> str:
     lines = []
     image = links.source or "fairtrial"
     commits = [commit for commit in (run.base_commit, run.head_commit) if commit]
     if links.source and commits:
         # A pull request's test merge is in no clone.
-        lines.append(shlex.join(["git", "fetch", "origin", *commits]))
+        lines.append(shell.join(["git", "fetch", "origin", *commits]))
     if "://" in image or image.startswith((".", "/")):
-        network = '--network "${FAIRTRIAL_BUILD_NETWORK:-default}"'
-        lines.append(f"docker build {network} -t fairtrial {shlex.quote(image)}")
+        lines.append(f"{shell.build} -t fairtrial {shell.join([image])}")
         image = "fairtrial"
     parts = [
-        'docker run --rm --init -v "$PWD:/repo"',
-        '-v "${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock"',
+        f"docker run --rm --init -v {shell.folder}",
+        f"-v {shell.socket}",
         " ".join(f"-e {name}" for name in [*_variables(run), "FAIRTRIAL_BUILD_NETWORK"]),
-        shlex.join([image, *_command(run), "--config", run.selection.config, "--out", OUT]),
-        *(shlex.join(group) for group in _options(run) if group),
+        shell.join([image, *_command(run), "--config", run.selection.config, "--out", OUT]),
+        *(shell.join(group) for group in _options(run) if group),
     ]
-    return "\n".join([*lines, " \\\n  ".join(parts)])
+    return "\n".join([*lines, shell.line_break.join(parts)])
 
 
 def _command(run: Run) -> list[str]:
