@@ -143,6 +143,10 @@ def test_googles_other_logins_are_traded_for_tokens(services, tmp_path):
         google_login(tmp_path, {**account, "private_key": pem[:500]}).issue(60)
     with pytest.raises(CredentialError, match="gcloud auth print-access-token"):
         google_login(tmp_path, {"type": "external_account", "credential_source": {}})
+    plain = services.google_file
+    plain["credential_source"]["url"] = "http://issuer.invalid/token"
+    with pytest.raises(CredentialError, match="cannot use"):
+        google_login(tmp_path, plain)
 
 
 def test_azure_takes_a_client_secret_or_asks_az(services, tmp_path):

@@ -1,5 +1,6 @@
 """The login for Google Cloud, from the file of application default credentials."""
 
+import re
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -76,7 +77,8 @@ def _token(file: Fields) -> Token:
 def _identity(source: Fields) -> tokens.Identity | None:
     """Return the identity of a federation file, if it is plain text on disk or JSON at a URL."""
     key = source["format"].text("subject_token_field_name")
-    if source.text("url") and key:
+    # Not a machine's own identity service, which speaks plain HTTP.
+    if re.match(r"https://|http://(localhost|127\.0\.0\.1)[:/]", source.text("url")) and key:
         return partial(tokens.identity_at, source.text("url"), key, headers=source["headers"].raw)
     return None if key else tokens.file_identity(source.text("file"))
 
