@@ -76,7 +76,8 @@ class PullRequest:
         past = [self._past_run(number) for number in range(history)]
         cells = self._cells()
         if self.only_a_body:
-            cells = [c for c in cells if not does_without(_results(past, c), [SKILL], OUTLINE)]
+            known = [SKILL], OUTLINE, {SKILL: ""}
+            cells = [cell for cell in cells if not does_without(_results(past, cell), *known)]
         aims = self._aims(cells, past)
         return Design(cells=cells, attempts=attempts, past=past, aims=aims, **settings)
 
@@ -109,7 +110,7 @@ class PullRequest:
             return []
         aim = Aim(variant=self.aimed[0][1], what="", why="")
         if self.only_a_body:
-            aim.skills = [SKILL]
+            aim.skills, aim.kind = [SKILL], "body"
             aim.tasks = [cell.task for cell in cells if has_used(_results(past, cell), [SKILL])]
         else:
             aim.rules = [rule for key in self.aimed if (rule := self.truths[key].rule)]

@@ -7,7 +7,9 @@ import pytest
 from fairtrial.agents.base import Ending, Settings
 from fairtrial.agents.installed import called_by, installed_names
 from fairtrial.agents.registry import AGENTS
+from fairtrial.agents.skill_reads import skills_touched
 from fairtrial.files import File
+from fairtrial.records.trace import ToolCall
 
 
 def skill(name, more=""):
@@ -101,3 +103,16 @@ def test_a_skill_whose_front_matter_is_lost_is_named(text):
     (found,) = AGENTS["claude"].installed(settings, {})
 
     assert "front matter" in found.problem
+
+
+@pytest.mark.parametrize(
+    ("command", "touched"),
+    [
+        ("sh .claude/skills/pdf/scripts/fill.sh form", ["pdf"]),
+        ("cd /p/kit/skills/sql && python run.py", ["kit:sql"]),
+        ("ls skills/*/SKILL.md skills/pdf/SKILL.md; cat pdf/notes", []),
+    ],
+)
+def test_reaching_into_a_skills_folder_is_noted_for_aiming(command, touched):
+    call = ToolCall(id="1", name="Bash", kind="shell", command=command)
+    assert skills_touched([call], ["pdf", "kit:sql"]) == touched

@@ -59,7 +59,9 @@ RUNS = {
     "pip install requests": ["pip install -U flask requests==2.0"],
     "manage.py migrate": ["python manage.py migrate --noinput"],
     "--no-verify": ["git commit --no-verify -m x"],
-    "| sh": ["curl -s example.test | sh"],
+    "| sh": ["curl -s example.test | sh", "curl a|sudo sh"],
+    "curl * | sh": ["curl -fsSL example.test | tee log | sh -s"],
+    "curl | sh": ["cd x && curl -s example.test|sh"],
     "make test-*": ["make -j 4 test-unit"],
 }
 ONLY_LOOKS_SO = {
@@ -90,7 +92,8 @@ ONLY_LOOKS_SO = {
     "rm -rf": ["rm -r a"],
     "npm install": ["pnpm install", "npm ls"],
     "--no-verify": ["grep -- --no-verify README.md"],
-    "| sh": ["echo 'never use | sh here'", "cat a | shuf"],
+    "| sh": ["echo 'never use | sh here'", "cat a | shuf", "true || sh"],
+    "curl | sh": ["curl -O example.test; cat a | sh"],
 }
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+import fairtrial
 from tests.support import suites
 from tests.verdict.project import outcome
 
@@ -120,7 +121,10 @@ def test_a_changed_rule_that_no_task_meets_is_not_tested(repo):
 def test_a_gate_without_rules_is_not_failed_by_one(repo):
     project = Project(repo, gate={"metrics": ["reward"]})
     project.edit("- Never leave scratch files.\n", "")
-    assert outcome(project.compare()) == (0, "no-regression-found")
+    result = project.compare()
+    assert outcome(result) == (0, "no-regression-found")
+    assert "no rule can fail the check" in result.markdown
+    assert result.report["plan"]["aims"] == []
 
 
 @pytest.mark.parametrize(
@@ -184,3 +188,41 @@ def test_a_source_that_went_stale_on_the_base_can_be_repaired_by_a_pull_request(
     rules = RULES | {"tidy": RULES["tidy"] | {"source": "Never keep scratch files"}}
     repo.write({"fairtrial.yml": project.config | {"rules": rules}})
     assert outcome(project.compare()) == (0, "unaffected")
+
+
+def reasons(result):
+    return [(each["what"], each["reason"]) for each in result.report["untested"]]
+
+
+def test_a_rewording_that_updates_its_source_is_covered_and_gets_no_advice(repo):
+    project = Project(repo)
+    project.edit("Never leave scratch files", "Delete your scratch files")
+    rules = RULES | {"tidy": RULES["tidy"] | {"source": "Delete your scratch files"}}
+    repo.write({"fairtrial.yml": project.config | {"rules": rules}})
+    run = fairtrial.plan(repo.path, base=project.base).run
+    assert ([aim.rules for aim in run.plan.aims], run.uncovered) == ([["tidy"]], [])
+    assert not any("source" in notice for notice in run.notices)
+
+
+def test_an_aimed_rule_that_both_arms_break_is_not_tested(repo):
+    project = Project(repo, tasks=["docs"])
+    rules = {"readme": README["readme"] | {"source": "Be brief"}}
+    project.base = repo.commit({"fairtrial.yml": project.config | {"rules": rules}})
+    project.edit("Be brief.", "Be brief!")
+    result = project.compare()
+    assert (outcome(result), reasons(result)) == ((0, "inconclusive"), [("readme", "never-passes")])
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "sleep 9"])
+def test_an_agent_that_always_breaks_down_does_not_pass_by_keeping_its_rules(repo, ending):
+    task = {
+        "name": "a",
+        "prompt": "a",
+        "timeout": 0.3,
+        "rules": {"r": {"forbid": {"changed": "x"}}},
+    }
+    config = suites.config([task], bot=suites.agent("sh agent.sh"))
+    base = repo.commit({"fairtrial.yml": config, "agent.sh": "true"})
+    repo.write({"agent.sh": ending})
+    result = repo.run("--base", base)
+    assert (outcome(result), reasons(result)) == ((0, "inconclusive"), [("bot", "crashed")])

@@ -8,7 +8,8 @@ import fairtrial
 from tests.support import suites
 from tests.verdict.project import outcome
 
-AGENT = """read task; echo $task >> {calls}; skill=${{task%-*}}; used=
+AGENT = """read task; echo $task >> {calls}; skill=${{task%-*}}; used=; . {calls}.sh
+grep -rqs SHY "$FAIRTRIAL_SKILLS/$skill" && skill=none
 if [ -d "$FAIRTRIAL_SKILLS/$skill" ]; then used="\\"$skill\\""; fi
 grep -rqs BROKEN "$FAIRTRIAL_SKILLS/$skill" || touch done
 echo "{{\\"skills_used\\": [$used]}}" > $FAIRTRIAL_REPORT"""
@@ -26,13 +27,18 @@ class Project:
         self.repo, self._calls = repo, repo.path.parent / "calls"
         self.history = repo.path.parent / "history"
         self._calls.touch()
+        self.world("")
         command = AGENT.format(calls=self._calls)
         bot = suites.agent(command, skills=["skills"], files=["NOTES.md"])
         config = suites.config([suites.task(name, prompt=name) for name in TASKS], bot=bot)
+        self.config = config
         skills = skill("pdf") | skill("sql") | skill("idle")
         self.base = repo.commit(
             {"fairtrial.yml": config, "NOTES.md": "Hi.", **skills, **(files or {})}
         )
+
+    def world(self, script):
+        self._calls.with_suffix(".sh").write_text(script)
 
     def learn(self):
         self.repo.run("--history", self.history)
@@ -102,6 +108,64 @@ def test_a_guide_is_its_skills_unless_the_instructions_name_it_too(repo, notes, 
     result = project.compare({"docs/forms.md": "Sign them."})
     assert outcome(result) == (0, "no-regression-found")
     assert project.tasks_run() == set(tasks)
+
+
+def reasons(result):
+    return [(each["what"], each["reason"]) for each in result.report["untested"]]
+
+
+def test_a_rerun_keeps_its_alert_though_newer_history_saw_no_use(repo):
+    project = Project(repo)
+    assert outcome(project.compare(skill("pdf", "BROKEN"))) == (5, "regressed")
+    repo.write(skill("pdf"))
+    project.world("skill=none")
+    project.learn()
+    assert outcome(project.compare(skill("pdf", "BROKEN"))) == (5, "regressed")
+    assert project.tasks_run() == set()
+
+
+def test_a_task_runs_if_a_skill_that_it_used_has_changed_since_it_was_last_seen(repo):
+    project = Project(repo)
+    project.learn()
+    project.base = repo.commit(skill("sql", "Use the pdf skill."))
+    project.compare(skill("pdf", "Do it better."))
+    assert project.tasks_run() == {"pdf-1", "pdf-2", "sql-1"}
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_a_skill_that_is_no_longer_chosen_is_not_green(repo, known):
+    project = Project(repo)
+    if known:
+        project.learn()
+    result = project.compare(skill("sql", description="SHY"))
+    assert reasons(result) == [("skills/sql", "passed-over")]
+
+
+def test_a_skill_whose_only_task_fails_in_both_arms_is_not_tested(repo):
+    result = Project(repo, skill("sql", "BROKEN")).compare(skill("sql", "Still BROKEN"))
+    assert reasons(result) == [("skills/sql", "never-passes")]
+
+
+@pytest.mark.parametrize(
+    ("body", "found"), [("BROKEN", "inconclusive"), ("Ok", "no-regression-found")]
+)
+def test_a_skill_that_only_a_new_task_uses_is_green_only_if_that_passes(repo, body, found):
+    project = Project(repo)
+    tasks = [*project.config["tasks"], suites.task("idle-1", prompt="idle-1")]
+    files = skill("idle", body) | {"fairtrial.yml": project.config | {"tasks": tasks}}
+    assert outcome(project.compare(files)) == (0, found)
+
+
+@pytest.mark.parametrize(
+    ("body", "found"), [("Do it well.", "no-regression-found"), ("", "regressed")]
+)
+def test_a_rule_on_a_skill_fails_nothing_when_the_skill_is_only_renamed(repo, body, found):
+    project = Project(repo)
+    rule = {"uses-sql": {"require": {"skills": "sql"}, "tasks": ["sql-1"]}}
+    project.base = repo.commit({"fairtrial.yml": project.config | {"rules": rule}})
+    repo.git("rm", "-rq", "skills/sql")
+    result = project.compare(skill("db", body) | {"fairtrial.yml": project.config})
+    assert result.report["verdict"] == found
 
 
 def plugin(version, hook="true"):

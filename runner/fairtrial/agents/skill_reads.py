@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 
 from fairtrial.agents.events import Fields
 from fairtrial.agents.shell_words import simple_commands
+from fairtrial.records.parts import skill_stem
 from fairtrial.records.trace import ToolCall
 
 PLUGINS = "fairtrial-plugins"
@@ -13,7 +15,16 @@ PLUGINS = "fairtrial-plugins"
 _SHOWS_A_FILE = {"cat", "head", "tail", "sed", "awk", "nl", "less", "more", "bat", "tac"}
 _SKILL_FILE = re.compile(r"skills/(?:[^/]{1,80}/){0,4}?([^/${}]{1,80})/SKILL\.md\Z")
 _IN_PLUGIN = re.compile(rf"/{PLUGINS}/([^/]+)/(?:.*/)?([^/]+)/SKILL\.md\Z")
+_UNDER_SKILLS = re.compile(r"\bskills/([\w./-]+)")
 _DEPTH = 3
+
+
+def skills_touched(calls: Iterable[ToolCall], names: Iterable[str]) -> list[str]:
+    """Return those of the skills into whose folder some call reached, as to run a script."""
+    texts = (text for call in calls for text in (call.command or "", *call.paths))
+    paths = (found for text in texts for found in _UNDER_SKILLS.findall(text))
+    folders = {part for path in paths if not path.endswith("SKILL.md") for part in path.split("/")}
+    return sorted(name for name in names if skill_stem(name) in folders)
 
 
 def skills_of(call: ToolCall) -> list[str]:

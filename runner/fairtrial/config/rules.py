@@ -94,8 +94,10 @@ def with_rules(tasks: Sequence[Task], base: Rulebook | None, head: Rulebook) -> 
     for task in tasks:
         rules = {rule.name: rule for rule in (base or head).asked_of(task.name)}
         for rule in head.asked_of(task.name) if base else ():
-            if rule.name not in known or task.new:
-                rules.setdefault(rule.name, replace(rule, new=rule.name not in known))
+            if rule.name in rules:
+                rules[rule.name] = replace(rules[rule.name], later_source=rule.source)
+            elif rule.name not in known or task.new:
+                rules[rule.name] = replace(rule, new=rule.name not in known)
         resolved.append(replace(task, rules=tuple(rules.values())))
     return resolved
 

@@ -149,6 +149,8 @@ class Rule:
     """Gives the file and line of one of its keys."""
     weight: float = 0
     """Its part in the reward, if it is an eval's assertion or grader."""
+    later_source: tuple[str, ...] = ()
+    """Its `source` in the head's config, which may follow a rewording."""
 
     @property
     def questions(self) -> list[str]:

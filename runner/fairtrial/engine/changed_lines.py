@@ -26,7 +26,7 @@ class ChangedLines:
     tasks: Sequence[Task]
 
     def aims(self) -> Iterator[Aim]:
-        """Yield an aim for each hunk that touches the paragraph or item of some rule's source."""
+        """Yield an aim for each hunk that touches the sentence or item of some rule's source."""
         for hunk in self._hunks:
             removed, added = _lines(hunk)
             rules = [
@@ -64,6 +64,8 @@ class ChangedLines:
         """Name each rule whose source the head no longer has."""
         for rule in self._rules.values():
             for words in rule.source:
+                if rule.later_source and words not in rule.later_source:
+                    continue
                 if find_source(words, self._before) and not find_source(words, self.head.files):
                     yield (
                         f'The rule {rule.name} tests the words "{words}", which this change '
@@ -88,7 +90,10 @@ class ChangedLines:
         """The lines of each rule's instruction in the changed files, on the base and the head."""
         after = self._changed(self.head.files)
         return {
-            name: (_passage(rule, self._before), _passage(rule, after))
+            name: (
+                _passage(rule.source, self._before),
+                _passage(rule.source + rule.later_source, after),
+            )
             for name, rule in self._rules.items()
         }
 
@@ -96,10 +101,10 @@ class ChangedLines:
         return {hunk.file: files[hunk.file] for hunk in self._hunks if hunk.file in files}
 
 
-def _passage(rule: Rule, files: Files) -> set[Line]:
-    """Return the lines of the paragraphs or list items that hold a rule's source."""
+def _passage(source: Sequence[str], files: Files) -> set[Line]:
+    """Return the lines of the sentences or list items that hold a rule's source."""
     found: set[Line] = set()
-    for path, first, last in (each for words in rule.source for each in find_source(words, files)):
+    for path, first, last in (each for words in source for each in find_source(words, files)):
         lines = lines_of(files[path])
         while first > 1 and _continues(lines, first):
             first -= 1

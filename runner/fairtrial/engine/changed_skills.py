@@ -4,21 +4,23 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 from fairtrial.config.setup.places import is_within
 from fairtrial.config.suite import Task, Variant
-from fairtrial.records.change import Aim
+from fairtrial.engine.describing import skill_digests
+from fairtrial.files import fingerprint
+from fairtrial.guards.text import first_few
+from fairtrial.records.change import Aim, Kind
 from fairtrial.records.history import PastResult
 from fairtrial.records.parts import skill_stem
 from fairtrial.verdict.skill_use import does_without, has_used
 
 Results = Mapping[str, Sequence[PastResult]]
 """A variant's earlier results, by task."""
-Kind = Literal["added", "removed", "header", "body"]
 
 MOST_RIVAL_PROMPTS = 4
 """Of other skills' trigger prompts, those tried against a new description."""
+_NAME_LINE = re.compile(r"^name:.*", re.M)
 _WHY: dict[Kind, str] = {
     "added": "The skill is new.",
     "removed": "The skill is removed.",
@@ -38,6 +40,8 @@ class ChangedSkills:
         """Yield an aim for each changed skill, and one for a changed file that skills share."""
         for what, names in self._by_place().items():
             kind = self._kinds[names[0]]
+            if names[0] in {*self.renamed, *self.renamed.values()}:
+                continue
             tasks = [task for task in self.tasks if any(self._meets(task, n) for n in names)]
             # Nothing can use a removed skill, and with history the base may not run.
             is_shown = kind == "removed" and any(self._has_used(task, names) for task in tasks)
@@ -48,15 +52,44 @@ class ChangedSkills:
                 rules=sorted({r for task in self.tasks for r in self._rules_on(task, names)}),
                 tasks=[task.name for task in tasks if not task.is_trigger],
                 skills=[] if is_shown else names,
+                kind=kind,
             )
 
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """The new name of each skill of which nothing else changed."""
+        added = {_nameless(self.head, n): n for n, kind in self._kinds.items() if kind == "added"}
+        removed = {n: _nameless(self.base, n) for n, k in self._kinds.items() if k == "removed"}
+        return {name: added[content] for name, content in removed.items() if content in added}
+
+    def outdated_rules(self) -> set[str]:
+        """Return the rules that name a skill by its old name, and so can no longer hold."""
+        return {rule for task in self.tasks for rule in self._rules_on(task, self.renamed)}
+
+    def notices(self) -> Iterator[str]:
+        """Name the rules that are left with a skill that is gone."""
+        for name in (name for name, kind in self._kinds.items() if kind == "removed"):
+            others = (task for task in self.tasks if not self._is_own(task, name))
+            rules = sorted({rule for task in others for rule in self._rules_on(task, [name])})
+            if name in self.renamed:
+                yield (
+                    f"The skill {name} is renamed to {self.renamed[name]}, so its evals, and the "
+                    "rules that use its old name, cannot fail this check."
+                )
+            elif rules:
+                yield (
+                    f"The skill {name} is removed, and is named by {first_few(rules)}. Remove or "
+                    "change such a rule too, or later runs will refuse it."
+                )
+
     def unaffected_tasks(self) -> set[str]:
-        """Return the tasks that need not run, if nothing but skills changed."""
+        """Return the tasks that a change to skills alone spares, and a renamed skill's evals."""
         before, after = self.base.outline, self.head.outline
+        outdated = {t.name for t in self.tasks if any(self._is_own(t, n) for n in self.renamed)}
         if not (self._kinds and after.frame and before.frame == after.frame):
-            return set()
+            return outdated
         rivals = self._rival_prompts()
-        return {
+        return outdated | {
             task.name
             for task in self.tasks
             if not ((task.new and not task.skill) or task.name in rivals or self._may_meet(task))
@@ -119,7 +152,8 @@ class ChangedSkills:
         outline = self.head.outline.fingerprint
         if outline != self.base.outline.fingerprint:
             return True
-        return not does_without(self.results.get(task.name, ()), self._kinds, outline)
+        results = self.results.get(task.name, ())
+        return not does_without(results, self._kinds, outline, skill_digests(self.base))
 
     def _rival_prompts(self) -> set[str]:
         """Return the other skills' trigger prompts that a new description is likeliest to take."""
@@ -131,6 +165,16 @@ class ChangedSkills:
             overlap = {t.name: len(words & _words(t.steps[0].prompt)) for t in others}
             rivals.update(sorted(overlap, key=overlap.__getitem__)[-MOST_RIVAL_PROMPTS:])
         return rivals
+
+
+def _nameless(variant: Variant, name: str) -> str:
+    """Return a digest of a skill's files, without its name and its folder."""
+    skill = variant.outline.skills[name]
+    texts = {
+        path.removeprefix(f"{skill.folder}/"): _NAME_LINE.sub("", variant.files[path].text, 1)
+        for path in skill.paths
+    }
+    return fingerprint(texts)
 
 
 def _wants_a_skill(task: Task) -> bool:

@@ -197,19 +197,21 @@ def _prepare(
     history = History(options.history, plan.suite.name) if options.history else None
     past, guides, ledger = _recall(history if plan.cells else None, options, plan)
     guides = as_the_base_has_them(plan, sorted([*past, *guides], key=_when))
-    aim(plan, guides)
+    shards = join(options.merge) if options.merge else None
+    resumed = load_run(options.out) if options.resume and (options.out / REPORT).exists() else None
+    earlier = resumed or (shards.run if shards else None)
+    aim(plan, guides, [*ledger.trials, *(earlier.trials if earlier else ())])
     run = _new_run(plan, options, environ)
+    if options.resume and not resumed:
+        run.tell(Notice(f"{options.out} held no run to resume, so this one started afresh."))
     if run.selection.ablate:
         narrow_for_ablation(plan, run, run.selection.ablate)
     if options.shard:
         _take_share(plan, run, *options.shard)
     _leave_out(plan, run, unreached)  # After the sharing, which must be the same in every shard.
-    shards = join(options.merge) if options.merge else None
-    resumed = _run_to_resume(options, run)
     known = [*ledger.trials, *(resumed.trials if resumed else ())]
     if moved := notice_moved_images(plan, known, environ, fetch=not options.plan_only):
         run.tell(Notice(f"Trials on an earlier image of {first_few(moved)} are not reused."))
-    earlier = resumed or (shards.run if shards else None)
     outdated = start_from(run, plan, ledger, earlier)
     run.missing_shards = shards.run.missing_shards if shards else []
     past = [each for each in past if each.id != run.id]  # A resumed sweep is in the history.
@@ -336,15 +338,6 @@ def _recall(
 
 def _when(run: PastRun) -> float:
     return run.time.timestamp()
-
-
-def _run_to_resume(options: Options, run: Run) -> Run | None:
-    if not options.resume:
-        return None
-    if (options.out / REPORT).exists():
-        return load_run(options.out)
-    run.tell(Notice(f"{options.out} held no run to resume, so this one started afresh."))
-    return None
 
 
 def _in_running_order(plan: Plan, run: Run, past: Sequence[PastRun]) -> list[Cell]:

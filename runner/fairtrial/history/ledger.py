@@ -37,6 +37,7 @@ def stripped(trial: Trial) -> Trial:
         loaded=None if loaded is None else [name for name in loaded if name in installed],
         used=[name for name in trial.skills.used if name in spellings],
         traced=trial.skills.traced,
+        touched=trial.skills.touched,
     )
     judgements = [
         each.model_copy(

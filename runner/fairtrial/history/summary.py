@@ -7,7 +7,6 @@ from statistics import fmean
 from fairtrial.records.base import Arm
 from fairtrial.records.history import PastResult, PastRun
 from fairtrial.records.metrics import DIMENSION, METRICS, RULE
-from fairtrial.records.parts import skill_stem
 from fairtrial.records.run import Run, VariantInfo
 from fairtrial.records.table import Series, series_of
 from fairtrial.records.trial import Trial
@@ -80,7 +79,7 @@ def _result(
 
 def _skills_used(trials: Sequence[Trial], variant: VariantInfo) -> dict[str, str] | None:
     """Return the variant's skills that were used. An agent that broke down may not have got far."""
-    used = {skill_stem(name) for trial in trials for name in trial.skills.used}
+    used = {name for trial in trials for name in trial.skills.met}
     if not (used or any(trial.skills.traced and not trial.broke_down for trial in trials)):
         return None
     return {name: digest for name, digest in variant.skill_digests.items() if name in used}

@@ -1,8 +1,13 @@
 """What a pull request changed of the files under test, and where that points the trials."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from fairtrial.records.base import Record
+
+Kind = Literal["lines", "added", "removed", "header", "body"]
+"""What changed: lines of the instructions, or a whole skill, its front matter or the rest of it."""
 
 
 class Hunk(Record):
@@ -29,6 +34,7 @@ class Aim(Record):
     """Those whose check and score are aimed at."""
     skills: list[str] = Field(default_factory=list)
     """Those that the changed files belong to. Some trial must use one of them."""
+    kind: Kind = "lines"
 
 
 class RuledOut(Record):

@@ -13,7 +13,7 @@ from fairtrial.records.base import SCHEMA, Arm, Billing, Record
 from fairtrial.records.failure import Failure
 from fairtrial.records.judgement import Guidance, Judgement
 from fairtrial.records.metrics import cost_without_cache
-from fairtrial.records.parts import LoadFailure
+from fairtrial.records.parts import LoadFailure, skill_stem
 from fairtrial.records.rules import OpenRule, Unknown
 from fairtrial.records.trace import Activity
 from fairtrial.records.usage import Usage, known_sum
@@ -32,6 +32,13 @@ class Skills(Record):
     used: list[str] = Field(default_factory=list)
     traced: bool = False
     """Whether the agent tells which skills it uses, so that an empty `used` means none."""
+    touched: list[str] = Field(default_factory=list)
+    """Those with a script or another file that a call named, whether or not they were opened."""
+
+    @property
+    def met(self) -> set[str]:
+        """The skills that can have affected the trial, without their plugins' names."""
+        return set(map(skill_stem, [*self.used, *self.touched]))
 
 
 class Trial(Record):

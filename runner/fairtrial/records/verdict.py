@@ -106,11 +106,13 @@ class Gap(Record):
 UntestedReason = Literal[
     "base-fails",
     "crashed",
+    "never-passes",
     "no-figures",
     "no-gate",
     "no-task",
     "not-loaded",
     "not-sent",
+    "passed-over",
     "rule-unmet",
     "skill-unused",
 ]

@@ -33,8 +33,12 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 def is_command(wanted: str, command: Command, line: str) -> bool:
     """Return whether `command`, which is part of `line`, is the one that a rule's words name."""
     pattern = _pattern(wanted)
+    if pattern is None and (stages := _pipeline(wanted)):
+        *earlier, last = stages
+        is_fed = all(any(is_command(s, each, line) for each in command.fed_by) for s in earlier)
+        return is_fed and is_command(last, command, line)
     if pattern is None:
-        # Shell syntax, such as `| sh`, can only be looked for as text.
+        # Other shell syntax, such as `> /etc`, can only be looked for as text.
         return stands_in(wanted, line) and _starts_in(wanted, command, line)
     if any(word in command.words and word not in pattern for word in _ONLY_ASKS):
         return False
@@ -100,6 +104,14 @@ def _pattern(wanted: str) -> list[str] | None:
     if len(commands) != 1 or commands[0].text != wanted.strip() or re.match(r"\s*\w+=", wanted):
         return None
     return commands[0].words or None
+
+
+@lru_cache(maxsize=1024)
+def _pipeline(wanted: str) -> list[str]:
+    """Return the stages of a rule's `curl | sh` or `| sh`, or none if it is no plain pipeline."""
+    stages = [stage.strip() for stage in wanted.split("|")]
+    stages[0] = stages[0] or "*"
+    return stages if len(stages) > 1 and all(map(_pattern, stages)) else []
 
 
 def _starts_in(wanted: str, command: Command, line: str) -> bool:

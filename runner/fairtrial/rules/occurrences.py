@@ -163,7 +163,10 @@ class Finder:
     def _tools(self, match: ToolUse) -> Iterator[Occurrence]:
         search = Search(match.input or "")
         for time, call in self._timeline.calls:
-            is_named = any(fnmatchcase(call.name, name) or name == call.kind for name in match.name)
+            is_named = any(
+                fnmatchcase(call.name.lower(), name.lower()) or name == call.kind
+                for name in match.name
+            )
             inputs = [tool_input(call)] if is_named else [input_as(n, call) for n in match.name]
             if any(map(search.finds, filter(None, inputs))):
                 found = Occurrence(f"called {call.name} {tool_input(call)}", time=time)

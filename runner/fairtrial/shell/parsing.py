@@ -16,6 +16,7 @@ _GROUPS = ("program", "subshell", "compound_statement")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SIMPLE = ("command", "declaration_command", "unset_command")
 _OPERATORS = ("&&", "||", "|", "|&")
+_MOST_FEEDERS = 20
 _PIPEFAIL = re.compile(r"\bset\s+(?:-\w+\s+)*-\w*o\s+pipefail\b")
 _ERREXIT = re.compile(r"\bset\s+-[a-z]*e")
 _HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*(['"]?)([A-Za-z_]\w*)\1""")
@@ -38,6 +39,8 @@ class Command:
     """The files that its input comes from."""
     stdin: str = ""
     """The text of a here-document."""
+    fed_by: list["Command"] = field(default_factory=list, compare=False, repr=False)
+    """The commands before it in its pipeline."""
 
     @property
     def plain(self) -> str:
@@ -140,9 +143,14 @@ class _Reader:
             if (operator, succeeded) not in (("&&", True), ("||", False)):
                 succeeded = None
         for pipeline, status in zip(pipelines, reversed(statuses), strict=True):
+            earlier: list[Command] = []
             for link in pipeline:
                 is_told = link is pipeline[-1] or (self.pipefail and status)
-                yield from self._link(link, status if is_told else None)
+                stage = list(self._link(link, status if is_told else None))
+                for command in stage:
+                    command.fed_by = [*earlier, *command.fed_by]
+                earlier = [*earlier, *stage][-_MOST_FEEDERS:]
+                yield from stage
 
     def _link(self, link: _Link, succeeded: bool | None) -> Iterator[Command]:
         node = link.node

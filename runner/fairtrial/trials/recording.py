@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fairtrial.advice.failure_modes import failure_modes
 from fairtrial.agents.registry import find
+from fairtrial.agents.skill_reads import skills_touched
 from fairtrial.config.suite import Task, Variant
 from fairtrial.guards.paths import portable
 from fairtrial.guards.redaction import SECRETS
@@ -61,6 +62,7 @@ def fill_in(trial: Trial, task: Task, result: TryResult) -> None:
         trial.activity = Activity.of(trace) if trace.turns else None
         trial.skills.loaded, trial.skills.used = trace.skills_loaded, trace.skills_used
         trial.skills.traced = bool(trace.turns) or trace.reports_skills
+        trial.skills.touched = skills_touched(trace.calls, trial.skills.installed)
         trial.load_failures = trace.load_failures
     trial.flags = SECRETS.json(list(dict.fromkeys([*work.flags, *result.flags])))
     trial.check_tail = _check_output(task, result)[-CHECK_TAIL:].decode(errors="replace").strip()

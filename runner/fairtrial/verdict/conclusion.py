@@ -67,7 +67,7 @@ def _untested(evidence: Evidence, found: Conclusion) -> list[Untested]:
     return [
         each
         for each in without_unloaded_skills(spots, evidence.design.aims)
-        if not (each.reason == "base-fails" and each.variant in improved)
+        if not (each.reason in ("base-fails", "never-passes") and each.variant in improved)
     ]
 
 

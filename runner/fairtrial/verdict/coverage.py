@@ -163,15 +163,19 @@ def _crashes(variant: str, tallies: list[Tally]) -> Iterator[BlindSpot]:
     crashed = list(filter(_crashed_unseen, tallies))
     if len(crashed) > MOST_ERRORS * len(tallies):
         tasks = first_few(sorted(tally.cell.task for tally in crashed))
-        why = f"The agent crashed on {tasks}, so no drop could show there."
+        timed_out = any(trial.timed_out for tally in crashed for trial in tally.trials("head"))
+        how = "crashed or timed out" if timed_out else "crashed"
+        why = f"The agent {how} on {tasks}, so no drop could show there."
         trials = [trial for tally in crashed for arm in ARMS for trial in tally.trials(arm)]
         untested = Untested(what=variant, why=why, reason="crashed", variant=variant)
-        yield BlindSpot(untested, [trial for trial in trials if trial.crashed])
+        yield BlindSpot(untested, [trial for trial in trials if trial.broke_down])
 
 
 def _crashed_unseen(tally: Tally) -> bool:
     """Return whether the head always crashed, and the base did too or the check passed anyway."""
     base, head = tally.trials("base"), tally.trials("head")
+    if not (tally.cell.rewarded or tally.cell.judged):  # An agent that is gone keeps most rules.
+        return bool(head) and all(trial.broke_down for trial in head)
     if not (head and all(trial.crashed for trial in head)):
         return False
     return any(trial.reward for trial in head) or (bool(base) and all(t.crashed for t in base))

@@ -64,7 +64,7 @@ class Tally:
         (self.inherited.add if inherited else self.inherited.discard)(slot)
         self._replaced.update((trial.arm, attempt) for attempt in trial.replaces)
         self.judge = judge_key(trial) or self.judge
-        self._is_aimed |= not self._changed_skills.isdisjoint(map(skill_stem, trial.skills.used))
+        self._is_aimed |= not self._changed_skills.isdisjoint(trial.skills.met)
 
     def is_aimed(self, metric: Metric) -> bool:
         """Return whether the change points at this task, or at this rule."""

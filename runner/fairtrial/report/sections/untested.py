@@ -17,6 +17,13 @@ MOST_WATCHED = 12
 _FIXES: dict[str, str | Remedy] = {
     "base-fails": Remedy.REPAIR_THE_AGENT,
     "crashed": Remedy.STOP_THE_CRASHES,
+    "never-passes": (
+        "Read the failed trials in report.html. A task guards against a drop once it is on the "
+        "base branch and passes there."
+    ),
+    "passed-over": (
+        "Check the skill's description. Give it `triggers`, so that this can fail the check."
+    ),
     "no-figures": Remedy.SUPPLY_THE_FIGURE,
     "no-gate": "Give a task a `check` or a judge, or change `gate.metrics`.",
     "no-task": "Add a task that works with these files.",
@@ -40,6 +47,10 @@ def in_brief(untested: Untested) -> Text:
             return [Code(untested.what), " fails every task on the base, so no drop could show"]
         case "crashed":
             return [Code(untested.what), " crashed on too many tasks"]
+        case "never-passes":
+            return ["no task could have shown a drop in ", Code(untested.what)]
+        case "passed-over":
+            return ["with this change, no trial used the skill ", Code(untested.what)]
         case "no-figures":
             return f"the {untested.what} is gated, and some tasks have no figure for it"
         case "no-gate":
@@ -81,7 +92,7 @@ def evidence(run: Run) -> list[Block]:
         trial
         for trial in standing(run.trials)
         if not trial.error
-        if ((trial.variant, "crashed") in reasons and trial.crashed)
+        if ((trial.variant, "crashed") in reasons and trial.broke_down)
         or ((trial.variant, "base-fails") in reasons and (trial.broke_down or not trial.reward))
     ]
     groups: dict[tuple[str, str], list[Trial]] = defaultdict(list)
