@@ -149,7 +149,7 @@ class Rule:
     """Gives the file and line of one of its keys."""
     weight: float = 0
     """Its part in the reward, if it is an eval's assertion or grader."""
-    later_source: tuple[str, ...] = ()
+    later_source: tuple[str, ...] = field(default=(), compare=False)
     """Its `source` in the head's config, which may follow a rewording."""
 
     @property
