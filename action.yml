@@ -38,6 +38,8 @@ inputs:
     description: Efforts to run each variant with.
   attempts:
     description: Attempts at each task, in place of the config's.
+  ablate:
+    description: Test which parts of the set-up matter, `all` or some by name. Not on a pull request.
   jobs:
     description: Trials to run at once.
   reference:
@@ -147,6 +149,7 @@ runs:
         FAIRTRIAL_INPUT_MODELS: ${{ inputs.models }}
         FAIRTRIAL_INPUT_EFFORTS: ${{ inputs.efforts }}
         FAIRTRIAL_INPUT_ATTEMPTS: ${{ inputs.attempts }}
+        FAIRTRIAL_INPUT_ABLATE: ${{ inputs.ablate }}
         FAIRTRIAL_INPUT_JOBS: ${{ inputs.jobs }}
         FAIRTRIAL_INPUT_REFERENCE: ${{ inputs.reference }}
         FAIRTRIAL_INPUT_SKILL_GAIN: ${{ inputs.skill-gain }}

@@ -94,6 +94,15 @@ def test_a_used_skill_is_tested_and_a_secret_in_a_heading_stays_out(repo):
     assert b"made-up-secret" not in stored
 
 
+def test_errors_leave_it_incomplete_with_nothing_called_idle(repo):
+    Project(repo, f"{FINISHES} || exit 75", {"CLAUDE.md": TEXT}, retries=0)
+
+    result = ablate(repo)
+
+    assert (result.status, set(effects(result).values())) == (3, {"untested"})
+    assert "The trials of a ended in errors" in result.markdown
+
+
 def test_it_plans_for_free_and_refuses_an_unknown_part(repo):
     project = Project(repo, FINISHES, {"CLAUDE.md": TEXT})
 
@@ -101,6 +110,7 @@ def test_it_plans_for_free_and_refuses_an_unknown_part(repo):
 
     assert (plan.status, typo.status, project.calls()) == (0, 2, 0)
     assert "33 expected, at most 99" in plan.stdout
+    assert "Style, Finish, Commits" in plan.stdout
     assert "Did you mean `Finish`?" in typo.stderr
     assert effects(ablate(repo, "commits")) == {"Commits": "none-found"}
 

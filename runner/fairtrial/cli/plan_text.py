@@ -22,6 +22,8 @@ def plan_text(preview: Preview) -> str:
         ("Tasks", first_few(preview.tasks, 8) or "none to run"),
         *(("Variant", _variant(preview, each)) for each in run.variants if each.arm == "head"),
     ]
+    if run.ablation:
+        rows.append(("Parts", first_few(list(dict.fromkeys(p.name for p in run.ablation)), 12)))
     if preview.judge:
         rows.append(("Judge", _judge(preview.judge)))
     if preview.tasks:

@@ -1,5 +1,6 @@
 """Finds out which sections, skills and hooks of a set-up matter, for each variant of a sweep."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -43,7 +44,8 @@ def narrow_for_ablation(plan: Plan, run: Run, choice: AblationChoice) -> None:
     names = dict.fromkeys(cell.variant for cell in plan.cells)
     parts = {name: removable_parts(Mixer(plan.suite, name, run.selection)) for name in names}
     require_known([part for each in parts.values() for part in each], choice.parts)
-    counts = {name: len(named(each, choice.parts)) for name, each in parts.items()}
+    run.ablation = [_untested(p, name) for name in names for p in named(parts[name], choice.parts)]
+    counts = Counter(part.variant for part in run.ablation)
     plan.cells = [
         cell
         for cell in plan.cells
@@ -89,6 +91,8 @@ class Ablating(Search):
 
     def conclude(self, out: Path, stop: StopReason | None) -> None:
         run = self._run
+        if not stop and any(map(self._failing_task, self._studies)):
+            stop = "error"
         if stop:
             run.stop(stop)
             run.out_of_trials = stop == "trials"
@@ -184,17 +188,8 @@ class _Study:
     def findings(self, unfinished: str) -> Iterator[Ablated]:
         for number, part in enumerate(self._parts):
             effect, evidence = self._effect(number, unfinished)
-            yield Ablated(
-                file=part.file,
-                line=part.line,
-                effect=effect,
-                variant=self._name,
-                kind=part.kind,
-                name=part.name,
-                tokens=part.tokens,
-                evidence=evidence,
-                rules=self._rules[number],
-            )
+            found = {"effect": effect, "evidence": evidence, "rules": self._rules[number]}
+            yield _untested(part, self._name).model_copy(update=found)
 
     def _effect(self, number: int, unfinished: str) -> tuple[Effect, str]:
         search = self._search
@@ -226,6 +221,17 @@ class _Study:
         figures = {name: value for name, value in values.items() if value is not None}
         skills = frozenset(map(skill_stem, trial.skills.used))
         self._search.outcomes.setdefault(slot, Outcome(figures, skills))
+
+
+def _untested(part: Removable, variant: str) -> Ablated:
+    return Ablated(
+        file=part.file,
+        line=part.line,
+        variant=variant,
+        kind=part.kind,
+        name=part.name,
+        tokens=part.tokens,
+    )
 
 
 def _in_words(figures: Sequence[float]) -> str:

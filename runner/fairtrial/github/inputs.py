@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt,
 from fairtrial.agents.registry import ACTION_SECRETS
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
+from fairtrial.records.searches import AblationChoice
 
 PREFIX = "FAIRTRIAL_INPUT_"
 DEFAULT_CONFIG = "fairtrial.yml"
@@ -36,6 +37,12 @@ def _commit(text: str) -> str:
     return text.lower()
 
 
+def _ablation(text: str) -> AblationChoice | None:
+    if text.lower() == "false":
+        return None
+    return AblationChoice(parts=[] if text.lower() in ("all", "true") else _names(text))
+
+
 def _fail_on(text: str) -> str:
     return {"regressed": "regression", "none": "never"}.get(text.lower(), text.lower())
 
@@ -59,6 +66,7 @@ class Inputs(BaseModel):
     efforts: Names = []
     attempts: PositiveInt | None = None
     jobs: PositiveInt | None = None
+    ablate: Annotated[AblationChoice | None, BeforeValidator(_ablation)] = None
     reference: str | None = None
     tag: str | None = None
     base: str | None = None

@@ -10,6 +10,7 @@ from pathlib import Path
 from fairtrial.config.load import Request, load
 from fairtrial.engine import consent
 from fairtrial.engine.checking import CheckRequest, check
+from fairtrial.engine.choices import as_ablation
 from fairtrial.engine.execution import execute
 from fairtrial.engine.planning import make_plan
 from fairtrial.engine.preparation import Options, Prepared, prepare
@@ -51,6 +52,8 @@ class Job:
         if self.event.relabels_closed_pull:
             return self._skip(notices.CLOSED)
         options = self._options()
+        if self.inputs.ablate:
+            options = as_ablation(options, self.inputs.ablate)
         try:
             prepared = prepare(options, self.environ)
             _require_readiness(prepared)
