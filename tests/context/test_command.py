@@ -59,9 +59,9 @@ def test_each_cli_is_heard_with_no_config_or_credential(repo):
     assert files(heads["codex"])["AGENTS.md"]["tokens"] == pytest.approx(32 * 1024 / 4, abs=2)
     for name, head in heads.items():
         assert CLIS[name].default_model.endswith(head["model"])
-        assert {"bash", "exec_command", "run_shell_command"} & set(map(str.lower, head["tools"]))
+        assert {"bash", "exec", "run_shell_command"} & set(map(str.lower, head["tools"]))
         assert head["tokens"] > head["tool_tokens"] + sum(f["tokens"] for f in head["files"])
-        states = {"claude": {"whole", "none"}, "codex": {"none"}}.get(name, {"whole"})
+        states = {"none"} if name == "codex" else {"whole"}
         assert (len(head["skills"]), set(descriptions(head).values())) == (14, states), name
     assert heads["claude"]["unsent"] == ["AGENTS.md"]
     failed = {(each["kind"], each["name"]) for each in heads["claude"]["load_failures"]}

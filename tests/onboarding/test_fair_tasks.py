@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairtrial.files import File
+from fairtrial.onboarding.commits import grading_warnings
 from fairtrial.onboarding.ecosystems import detect
 from fairtrial.onboarding.interface import needed
 from fairtrial.onboarding.messages import request_of, shortcoming
@@ -66,8 +67,8 @@ def rewards(repo, commands, **config):
 
 def test_the_prompt_has_the_names_and_the_check_has_the_tests_that_can_pass(repo):
     repo.commit(PROJECT)
-    note = {"CHANGES.md": "## 1.1\n\n- Words are joined by a separator.\n"}
-    commit = repo.commit(CHANGE | note, "Make slugs of any text (#12)\n\nFixes #11")
+    note = {"CHANGES.md": "## 1.1\n\n- Words are joined by a separator,\n  `-`.\n"}
+    commit = repo.commit(CHANGE | note, "Make slugs of any text (#12)\n\nFixes #11 and #10")
     large = {"big.py": "x = 1\n" * 50, "tests/test_big.py": "import big\ndef test_it(): pass\n"}
     repo.commit(large, "Add a large module that comes later")
 
@@ -77,7 +78,7 @@ def test_the_prompt_has_the_names_and_the_check_has_the_tests_that_can_pass(repo
     assert "leaves out 2 tests" in result.stdout, result.output
     assert f"{commit[:7]}: building" in result.stdout
     task = mined(repo)
-    for told in ('def slugify(text, *, sep="-")', "nothing to slugify", "joined by a separator"):
+    for told in ('def slugify(text, *, sep="-")', "nothing to slugify", "separator,\n  `-`."):
         assert told in task["prompt"]
     assert [word for word in ("_helper", "split", "#1") if word in task["prompt"]] == []
     assert task["commit"]["ref"] == commit
@@ -176,6 +177,15 @@ def test_the_image_has_git_and_the_projects_package_manager(repo, project, chang
 )
 def test_a_message_must_say_what_to_do(message, lines, fit):
     assert (shortcoming(message, lines) is None) is fit
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [("expect(x).toMatchSnapshot()", "exact output"), ("app._cache", "`_cache`"), ("self._x", "")],
+)
+def test_tests_that_may_fail_right_work_are_flagged(line, warning):
+    said = "".join(grading_warnings({}, one_file(line), 0))
+    assert (warning in said, bool(said)) == (True, bool(warning))
 
 
 NAMES = {

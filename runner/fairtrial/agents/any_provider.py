@@ -28,7 +28,7 @@ class AnyProviderAgent(VendorAgent):
     secrets = tuple(
         Secret(key, in_action=name != "openrouter") for name, (key, _) in PROVIDERS.items()
     )
-    default_model = "anthropic/claude-sonnet-4-6"
+    default_model = "anthropic/claude-sonnet-5-5"
     why_no_subscription = "which goes only to its vendor's own CLI"
 
     def prepare(self, settings: Settings) -> Settings:

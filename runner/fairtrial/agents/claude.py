@@ -55,7 +55,7 @@ class Claude(VendorAgent):
         Secret("ANTHROPIC_API_KEY", source="https://platform.claude.com/settings/keys"),
         Secret("ANTHROPIC_AUTH_TOKEN", in_action=False),
     )
-    default_model = "claude-sonnet-4-6"
+    default_model = "claude-sonnet-5-5"
     instruction_file = "CLAUDE.md"
     loads_plugins = True
     limits_tools = True

@@ -71,7 +71,7 @@ class Codex(VendorAgent):
         Secret(AUTH, subscription=True, source="codex login", file=".codex/auth.json"),
         Secret(KEY, in_action=False),
     )
-    default_model = "gpt-5.5"
+    default_model = "gpt-6.2-sol"
     instruction_file = "AGENTS.md"
     sends_query = True
     settings_files = (".codex/config.toml", ".codex/hooks.json")

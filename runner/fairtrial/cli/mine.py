@@ -72,6 +72,8 @@ def command(config: Path | None, directory: Path, out: Path | None, **given: Any
         workbench(bare_suite(source), os.environ, given["jobs"]) as bench,
         progress("Commits", len(fit)) as ended,
     ):
+        if not given["jobs"]:  # Tests keep a processor busy, unlike an agent that awaits its model.
+            bench = replace(bench, jobs=min(bench.jobs, os.cpu_count() or 1))
         for outcome in miner.outcomes(fit, bench, given["attempts"], given["limit"]):
             outcomes.append(outcome)
             if outcome.kept:

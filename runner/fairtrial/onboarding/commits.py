@@ -11,7 +11,8 @@ from fairtrial.config.inline import PROTECTED
 from fairtrial.config.patterns import relative
 from fairtrial.files import Files
 from fairtrial.guards.paths import matcher
-from fairtrial.onboarding.messages import request_of, shortcoming
+from fairtrial.onboarding.interface import MOST_TEXTS
+from fairtrial.onboarding.messages import added_lines, request_of, shortcoming
 from fairtrial.repo.git import Git
 
 MOST_SOURCE_FILES = 15
@@ -83,8 +84,17 @@ class Commit:
 
 
 def small_first(commits: Iterable[Commit]) -> list[Commit]:
-    """Order commits by rough size. Within a size they keep their order, so builds are shared."""
-    return sorted(commits, key=lambda commit: bisect_left(_SIZES, commit.size))
+    """Order commits by rough size, and put terse ones last within a size.
+
+    Otherwise they keep their order, since neighbours can share a build.
+    """
+    return sorted(
+        commits, key=lambda each: (bisect_left(_SIZES, each.size), _is_terse(each.message))
+    )
+
+
+def _is_terse(message: str) -> bool:
+    return len(request_of(message).split()) < _FEWEST_WORDS
 
 
 def history(git: Git, folder: str, most: int, hidden: frozenset[str]) -> Iterator[Commit]:
@@ -120,8 +130,17 @@ def prompt_warnings(message: str, before: Files, after: Files, tests: Files) -> 
         if _squeezed(quote) in said and _squeezed(quote) not in known:
             yield f"The prompt gives the answer away: it quotes `{quote[:80]}` from the solution."
             break
-    if len(request_of(message).split()) < _FEWEST_WORDS:
+    if _is_terse(message):
         yield "The prompt may be too short to work from."
+
+
+def grading_warnings(old_tests: Files, tests: Files, texts: int) -> Iterator[str]:
+    """Say how a commit's tests may fail work that is right. They look for so many new texts."""
+    added = "\n".join(added_lines(old_tests, tests))
+    if texts > MOST_TEXTS or "Snapshot(" in added or any(".snap" in path for path in tests):
+        yield "Its tests compare exact output, which the prompt may not give."
+    if private := re.search(r"(?<!\bself)\.(_[a-z]\w*)", added):
+        yield f"Its tests reach into `{private[1]}`, and so may fail work that is right."
 
 
 def _squeezed(text: str) -> str:

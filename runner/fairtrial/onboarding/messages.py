@@ -15,10 +15,11 @@ _SQUASH = re.compile(
 )
 _NOISE = re.compile(
     r"<!--(?s:.*?)-->| *\((?:#|!|GH-)\d+\)|\[(?:skip ci|ci skip)\]|^-{3,}$"
-    r"|^\W*(?:fix|close|resolve|ref|see)\w*:? +(?:\S*#\d+|https?://\S+)\W*$"
+    r"|^\W*(?:fix|close|resolve|ref|see)\w*:? +(?:(?:\S*#\d+|https?://\S+|and)[ ,.]*+)++$"
     r"|^\(cherry picked from .*|^\W*Generated with .*|^Merge (?:branch|pull request) .*",
     re.I | re.M,
 )
+_HEADING = re.compile(r"#.*|[-=~^ ]*|(?:version |released |v)?\d[\w.-]*(?: \W.*)?|unreleased", re.I)
 _KIND = re.compile(r"^(?:feat|fix|chore|refactor|perf|test|build|ci|docs|style)\b!?:?", re.I)
 
 
@@ -52,6 +53,5 @@ def added_lines(before: Files, after: Files) -> list[str]:
 
 def release_note(before: Files, after: Files) -> str:
     """Return what a commit adds to its changelog, unless that is a whole release's worth."""
-    lines = [line.rstrip() for line in added_lines(before, after) if re.search(r"\w \w", line)]
-    lines = [line for line in lines if not line.startswith("#")]
+    lines = [line.rstrip() for line in added_lines(before, after) if not _HEADING.fullmatch(line)]
     return "\n".join(lines) if len(lines) <= _MOST_NOTE_LINES else ""

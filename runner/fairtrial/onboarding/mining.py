@@ -21,9 +21,9 @@ from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files
 from fairtrial.onboarding import interface
 from fairtrial.onboarding.choosing import FAIL_AFTER, PASS_BEFORE, Chooser, last_error
-from fairtrial.onboarding.commits import Commit, is_test, prompt_warnings
+from fairtrial.onboarding.commits import Commit, grading_warnings, is_test, prompt_warnings
 from fairtrial.onboarding.ecosystems import Ecosystem, Read
-from fairtrial.onboarding.messages import added_lines, release_note
+from fairtrial.onboarding.messages import release_note
 from fairtrial.onboarding.runners import runner_for
 from fairtrial.onboarding.toolchains import Toolchain, toolchain
 from fairtrial.repo.trees import Tree, join
@@ -96,7 +96,8 @@ class Miner:
             self.on_step(commit, "choosing its tests")
             proposal = self._with_check(commit, proposal, tree, runner)
             self.on_step(commit, "checking the task")
-            finding = examine(runner, self._task(proposal, tree), repeats, hasty=True)
+            left = max(1, repeats - 1)  # Choosing has run the tests once on each side.
+            finding = examine(runner, self._task(proposal, tree), left, hasty=True)
         except BuildError as error:
             return Outcome(commit, dropped=f"it does not build{last_error(error.cause)}")
         except ConfigError as error:
@@ -116,13 +117,7 @@ class Miner:
         needed = interface.needed(old, new, old_tests, tests)
         asked = commit.prompt + (f"\nIts release note:\n\n{note}\n" if note else "")
         warnings = list(prompt_warnings(f"{commit.message}\n{note}", old, new, tests))
-        snapshots = any("Snapshot" in line for line in added_lines(old_tests, tests))
-        if (
-            snapshots
-            or len(needed.texts) > interface.MOST_TEXTS
-            or any(".snap" in p for p in tests)
-        ):
-            warnings.append("Its tests compare exact output, which the prompt may not give.")
+        warnings += grading_warnings(old_tests, tests, len(needed.texts))
         image, tools = self._environment(self._reader(before))
         entry = {
             "name": commit.name,
