@@ -34,6 +34,24 @@ def test_each_assertion_is_a_rule_and_their_share_is_the_reward(repo):
     assert "Says beta" in result.markdown
 
 
+def test_the_suites_rules_are_asked_of_evals_and_not_of_trigger_prompts(repo):
+    repo.commit(library("pdf", rules={"logs": {"require": {"changed": "LOG"}}}))
+
+    assert [trial["task"] for trial in repo.run().trials if "logs" in trial["rules"]] == ["pdf.1"]
+
+
+def test_judging_again_gives_the_reward_that_a_failed_judge_left_out(repo):
+    repo.commit(library("pdf", judge={"agent": "command", "command": "exit 1"}))
+    result = repo.run("--skill-gain")
+    assert row(result, "pdf")[0] == "Cannot tell: no eval has both results"
+
+    repo.commit(library("pdf"))
+    again = repo.fairtrial("judge", result.out, "--config", "fairtrial.yml")
+
+    assert again.status == 0, again.output
+    assert sorted(trial["reward"] for trial in result.trials) == [0, 1]
+
+
 def test_graders_are_weighed_and_one_that_needs_the_plugin_is_only_a_rule(repo):
     graders = {
         "heavy": markdown("ALPHA", type="regex", weight=3),

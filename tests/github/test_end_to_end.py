@@ -120,6 +120,50 @@ def test_after_init_a_plugins_broken_hook_is_a_regression_and_a_moved_rule_is_no
         assert ("head", 0) not in moved.rewards
 
 
+RELEASE = "skills/release/SKILL.md"
+TRIGGERS = {"skills/release/evals/trigger-evals.json": '{"should_trigger": ["Ship version 2."]}'}
+NOTES = {
+    "skills/notes/SKILL.md": "---\nname: notes\ndescription: Takes minutes\n---\nList owners.\n",
+    "skills/notes/evals/evals.json": '[{"prompt": "Sum up.", "assertions": ["It names owners"]}]',
+}
+
+
+def marked(score):
+    return [{"json": {"dimensions": [{"name": "notes.1:1", "score": score, "reasoning": "So."}]}}]
+
+
+# It chooses a skill only if it is offered that skill's description.
+SKILLS_SCRIPT = [
+    {"judge": True, "when": "Ann owns it.", "replies": marked(1)},
+    {"judge": True, "replies": marked(0)},
+    {"when": ["Ship version 2.", "Cuts a release"], "replies": [{"skill": "kit:release"}]},
+    {
+        "when": ["Sum up.", "Takes minutes"],
+        "replies": [{"skill": "kit:notes"}, {"text": "Ann owns it."}],
+    },
+    {"replies": [{"text": "I would not know how."}]},
+]
+
+
+@pytest.mark.docker
+@pytest.mark.timeout(1500)
+def test_after_init_a_vague_description_is_an_alert_and_a_new_skill_is_told_its_gain(
+    project, act, github, network
+):
+    with ScriptedModel(network, SKILLS_SCRIPT) as model:
+        scene = plugin_scene.PluginScene(project, act, github, network, model, TRIGGERS)
+
+        vague = scene.pull_request({RELEASE: plugin_scene.FILES[RELEASE].replace("Cuts a", "On")})
+        assert (vague.status, vague.verdict) == (1, "regressed"), vague.log
+        assert "`trigger:release`" in vague.heading
+
+        added = scene.pull_request(NOTES)
+        assert added.status == 0, added.log
+        assert "Does this skill help?" in added.comment
+        assert "| +100 points | 1 of 1 eval |" in added.comment
+        assert {("base", 0), ("head", 1)} <= added.rewards
+
+
 def files_holding(token, folder):
     files = [path for path in folder.rglob("*") if path.is_file()]
     return [path for path in files if token.encode() in path.read_bytes()]

@@ -20,6 +20,8 @@ def fitted(suite: Suite) -> Suite:
         name = next((name for name in task.skill_names if name in known), None)
         # An assertion that a pull request adds is asked, and has no part in the reward yet.
         rules = tuple(replace(r, weight=0) if r.new and not task.new else r for r in task.rules)
+        if task.is_trigger:  # It is cut short, so it would break rules about finished work.
+            rules = tuple(rule for rule in rules if rule.name.startswith("trigger:"))
         return replace(task, skill=name or task.skill, rules=rules)
 
     return replace(suite, tasks=list(map(named, suite.tasks)))

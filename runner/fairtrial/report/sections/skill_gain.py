@@ -32,7 +32,7 @@ def gains(results: Results) -> list[Gain]:
     """Return the skills that this run tried with and without, the most helpful first."""
     pairs: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     for skill, before, after in _with_and_without(results):
-        if before.reward or after.reward:
+        if before.reward or after.reward or any(trial.rule_weights for trial in after.trials):
             pairs[skill, after.label].append((before, after))
     found = [Gain(skill, label, each) for (skill, label), each in pairs.items()]
     return sorted(found, key=lambda gain: -fmean(gain.changes("reward") or [0]))
