@@ -83,3 +83,18 @@ def test_a_plugin_case_has_its_mocks_and_its_graders_mean_the_same(repo, network
     assert kept == {"shell": True, "order": True, "mock": True, "named": True, "other": False}
     assert (trial["reward"], trial["load_failures"]) == (1, [])
     assert trial["changed_files"] == (agent != "claude")
+
+
+def test_a_call_that_breaks_a_mocks_expect_ends_the_trial_with_no_reward(repo, network):
+    files = {
+        "evals/mocks/wiki/page.md": markdown("A page", expect={"id": "number"}),
+        "evals/a/prompt.md": "Look it up.",
+        "evals/a/graders/calm.md": markdown("Panic", type="regex", match="not_contains"),
+    }
+    replies = [{"tool": ["mcp__wiki__page", {"id": "seven"}]}, {"text": "Done.", "sleep": 60}]
+
+    result, _ = play(repo, network, "claude", [{"replies": replies}], files, tasks=["evals"])
+
+    (trial,) = result.trials
+    assert (trial["status"], trial["reward"], trial["timed_out"]) == ("scored", 0, False)
+    assert "Done." not in result.file(trial, "answer.md")
