@@ -32,6 +32,7 @@ def test_each_assertion_is_a_rule_and_their_share_is_the_reward(repo):
     assert (trials["1"]["reward"], trials["1"]["score"]) == (0.5, None)
     assert trials["should"]["rules"] == trials["should-not"]["rules"] == {"trigger:pdf": True}
     assert "Says beta" in result.markdown
+    assert result.markdown.count("| chose rightly 1 of 1 |") == 2
 
 
 def test_the_suites_rules_are_asked_of_evals_and_not_of_trigger_prompts(repo):
@@ -222,6 +223,9 @@ def test_the_gain_of_each_skill_is_measured_by_taking_only_that_one_away(repo, u
     }
     assert offered == {("pdf", "csv"), ("csv", "pdf")}
     assert len(result.trials) == 16
+    first_screen = result.markdown.partition("<details>")[0]
+    assert "Measured: the gain of 2 skills, on 8 tasks" in first_screen
+    assert "| Rule |" not in first_screen
     assert "--skill-gain" in result.markdown
 
 

@@ -11,6 +11,7 @@ from fairtrial.advice.explain import how_often, how_used
 from fairtrial.advice.failure_modes import MODES
 from fairtrial.guards.text import counted
 from fairtrial.records.metrics import metric_named
+from fairtrial.records.rules import TRIGGER
 from fairtrial.records.verdict import Finding
 from fairtrial.verdict.metrics import pass_or_fail
 
@@ -50,7 +51,7 @@ def _alerted_rules(cell: Cell, alerts: list[Finding]) -> Iterator[Symptom]:
             continue
         before, after = (values(x, alert.measure).count(0) for x in (cell.base, cell.head))
         fix = f"Restore the instruction that the rule `{name}` tests, or word it more firmly."
-        if name.startswith("trigger:"):
+        if name.startswith(TRIGGER):
             fix = "Restore the skill's description, or make it say plainly when to use the skill."
         yield Symptom(
             category="rules",

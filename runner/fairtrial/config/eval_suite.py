@@ -8,6 +8,7 @@ from fairtrial.config.suite import Suite, Task
 from fairtrial.errors import ConfigError
 from fairtrial.formats.evals.case import CaseError
 from fairtrial.guards.text import counted, first_few
+from fairtrial.records.rules import TRIGGER
 
 MOST_REFUSALS = 10
 
@@ -21,7 +22,7 @@ def fitted(suite: Suite) -> Suite:
         # An assertion that a pull request adds is asked, and has no part in the reward yet.
         rules = tuple(replace(r, weight=0) if r.new and not task.new else r for r in task.rules)
         if task.is_trigger:  # It is cut short, so it would break rules about finished work.
-            rules = tuple(rule for rule in rules if rule.name.startswith("trigger:"))
+            rules = tuple(rule for rule in rules if rule.name.startswith(TRIGGER))
         return replace(task, skill=name or task.skill, rules=rules)
 
     return replace(suite, tasks=list(map(named, suite.tasks)))

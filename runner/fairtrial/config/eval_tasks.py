@@ -22,6 +22,7 @@ from fairtrial.formats.evals.mock_server import VIOLATED
 from fairtrial.formats.evals.owners import Owner, owners_in
 from fairtrial.guards.text import one_line
 from fairtrial.records.judgement import Guidance
+from fairtrial.records.rules import TRIGGER
 from fairtrial.repo.trees import Tree, join
 
 TRIGGER_TURNS = 4
@@ -65,7 +66,7 @@ class EvalTask:
         if self.case.should_trigger is not None and self.owner.names:
             side = "require" if self.case.should_trigger else "forbid"
             entry = RuleEntry.model_validate({side: {"skills": {"name": list(self.owner.names)}}})
-            rule = make_rule(f"trigger:{self.owner.label}", entry)
+            rule = make_rule(TRIGGER + self.owner.label, entry)
             summary = f"chooses `{self.owner.label}` for its prompts, and not for others"
             rules.append(replace(rule, summary=summary, skills=self.owner.names[:1]))
         return rules

@@ -13,6 +13,7 @@ from fairtrial.guards.text import first_few
 from fairtrial.records.change import Aim, Kind
 from fairtrial.records.history import PastResult
 from fairtrial.records.parts import skill_stem
+from fairtrial.records.rules import TRIGGER
 from fairtrial.verdict.skill_use import does_without, has_used
 
 Results = Mapping[str, Sequence[PastResult]]
@@ -179,7 +180,7 @@ def _nameless(variant: Variant, name: str) -> str:
 
 def _wants_a_skill(task: Task) -> bool:
     """Return whether a task is a trigger prompt that another skill could take."""
-    own = (rule.definition for rule in task.rules if rule.name.startswith("trigger:"))
+    own = (rule.definition for rule in task.rules if rule.name.startswith(TRIGGER))
     return task.is_trigger and not any(each and each.forbid.skills for each in own)
 
 

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from fairtrial.records.base import Record
 
+TRIGGER = "trigger:"
+"""Before a skill's name, it names the rule that the skill's trigger prompts answer."""
+
 Unknown = Literal["judge", "trace"]
 """What a rule lacked for an answer: the judge's reply, or something that no trace tells."""
 

@@ -1,5 +1,7 @@
 """Which sections a report has, and in which order."""
 
+from dataclasses import replace
+
 from fairtrial.records.run import Run
 from fairtrial.report.charts.bars import text_bars
 from fairtrial.report.charts.content import Chart, TaskChart
@@ -51,6 +53,9 @@ def first_screen(results: Results, links: Links) -> list[Section]:
         tables = [*rules(results), *tables]
     else:
         tables += rules(results)
+    if run.selection.skill_gain:  # The gains are its answer, and the rest is detail.
+        titles = {"results": "Results", "rules": "Rules"}
+        tables = [replace(each, fold=each.fold or titles.get(each.name)) for each in tables]
     return [
         heading(results, links),
         ablation(run),

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from fairtrial.guards.text import counted
+from fairtrial.records.rules import TRIGGER
 from fairtrial.report import units
 from fairtrial.report.document import (
     Block,
@@ -70,7 +71,11 @@ def figure(sample: Sample, metric: str) -> str:
     """A sample's result, or why it has none."""
     if not sample.scored:
         return "no score" if sample.trials else "not run"
-    return str(sample.measured(metric)) or "–"
+    if figures := str(sample.measured(metric)):
+        return figures
+    rules = (each for trial in sample.scored for each in trial.rules.items())
+    choices = [kept for name, kept in rules if name.startswith(TRIGGER) and kept is not None]
+    return f"chose rightly {sum(choices):,} of {len(choices):,}" if choices else "–"
 
 
 def figure_notes(samples: list[Sample]) -> list[str]:

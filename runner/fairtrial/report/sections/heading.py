@@ -69,6 +69,9 @@ def _outcome(results: Results) -> Text:
             return f"Incomplete: {_shortfall(run)}"
         case "measured" if run.ablation:
             return ablation.outcome(run)
+        case "measured" if run.selection.skill_gain:
+            skills = counted(len({task.skill for task in run.tasks}), "skill")
+            return f"Measured: the gain of {skills}, on {tasks}"
         case "measured":
             labels = results.labels
             who = names(labels) if len(labels) == 1 else counted(len(labels), "variant")
