@@ -134,8 +134,9 @@ def test_the_report_says_that_a_change_stopped_a_skill_from_being_used(repo, net
     assert (result.status, result.report["verdict"]) == (5, "regressed")
     base, head = ([t for t in result.trials if t["arm"] == arm] for arm in ("base", "head"))
     text = result.markdown.replace("\\", "")
-    assert f"used in {len(base)}/{len(base)} before, 0/{len(head)} after" in text
-    for words in ("loaded, but not chosen", "greeting/SKILL.md changed", "wanted HOWDY", "idle"):
+    assert f"used in {len(base)} of {len(base)} trials before, 0 of {len(head)} after" in text
+    assert "Not tested" not in text
+    for words in ("loaded, but not chosen", "greeting/SKILL.md:3", "wanted HOWDY", "idle"):
         assert words in text
     assert (result.out / "evals/test_uses_the_skill_greeting.py").exists()
 

@@ -8,7 +8,7 @@ CUT_MARK = "\n[fairtrial cut {:,} characters here]\n"
 _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-_COMMAND_AT_START = re.compile(r"^(\s*):(?=:)", re.MULTILINE)
+_COMMAND_AT_START = re.compile(r"^([\s+-]*):(?=:)", re.MULTILINE)
 
 
 def printable(text: str) -> str:

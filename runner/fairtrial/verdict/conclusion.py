@@ -16,6 +16,8 @@ from fairtrial.verdict.wealth import Wealth
 NAMING_CHANCE = 0.75
 """How likely a task must be to have changed, to be named beside the one that won most."""
 LEAST_GROWTH = 0.05
+_ANSWERED_BY_A_GAIN = ("base-fails", "never-passes")
+_ANSWERED_BY_A_DROP = ("passed-over", "never-passes")
 
 
 def conclusion(
@@ -61,13 +63,14 @@ def _verdict(evidence: Evidence, found: Conclusion, incomplete: bool) -> Verdict
 
 
 def _untested(evidence: Evidence, found: Conclusion) -> list[Untested]:
-    """Return the blind spots, but not a failing base on which a gain was confirmed."""
-    improved = {finding.variant for finding in found.improvements}
+    """Return the blind spots, but for those that a confirmed gain or drop has seen past."""
+    seen_past = {(f.variant, reason) for f in found.improvements for reason in _ANSWERED_BY_A_GAIN}
+    seen_past |= {(f.variant, reason) for f in found.alerts for reason in _ANSWERED_BY_A_DROP}
     spots = [spot.untested for spot in coverage.blind_spots(evidence)]
     return [
         each
         for each in without_unloaded_skills(spots, evidence.design.aims)
-        if not (each.reason in ("base-fails", "never-passes") and each.variant in improved)
+        if (each.variant, each.reason) not in seen_past
     ]
 
 
