@@ -5,7 +5,7 @@ tasks:
 triggers:
   changelog:
     should: ["Write the release notes for 2.0: we added dark mode and fixed the login crash."]
-    should_not: [Which version of Python is installed?]
+    should_not: ["Which version of Python is installed?"]
 
 variants:
   claude:

@@ -287,3 +287,11 @@ def test_a_mock_holds_its_input_to_what_it_expects(repo, arguments, fits):
 )
 def test_claude_codes_name_for_a_tool_also_means_another_clis(name, call, is_the_same):
     assert (input_as(name, call) is not None) == is_the_same
+
+
+def test_a_question_in_brackets_needs_no_quotes(repo):
+    text = yaml.safe_dump(config(tasks=[])) + "triggers:\n  pdf:\n    should_not: [What is it?]\n"
+
+    (task,) = loaded(repo, {"fairtrial.yml": text}).tasks
+
+    assert task.steps[0].prompt == "What is it?"
