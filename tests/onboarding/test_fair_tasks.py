@@ -251,12 +251,13 @@ def test_any_text_is_read_and_no_change_needs_no_name(source, tests):
 
 
 def test_pytests_failures_are_left_out_by_their_whole_names():
-    failed = ["t/a b.py::T::test_x[1 - 2]", "t/c.py", *(f"t/d.py::test_y[{n}]" for n in range(9))]
+    failed = ["t/a b.py::T::test_x[1 - 2]", "t/c.py", *many("t/d.py::test_y[{}]")]
     summary = "".join(f"FAILED {name} - Error: [x] - y\n" for name in failed)
     found = Pytest().failures([], f"ERROR logged\n= short test summary info =\n{summary}")
     assert found == set(failed)
+    assert Pytest().check([], failed[:1]).endswith(f" '--deselect={failed[0]}'")
     assert Pytest().check(["t/c.py", "t/d.py"], found) == (
-        "python3 -m pytest -q t/d.py '--deselect=t/a b.py::T::test_x[1 - 2]' --ignore=t/c.py "
+        "python3 -m pytest -q t/d.py '--deselect=t/a b.py::T::test_x[' --ignore=t/c.py "
         "'--deselect=t/d.py::test_y['"
     )
 

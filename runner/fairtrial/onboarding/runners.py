@@ -3,7 +3,6 @@
 import posixpath
 import re
 import shlex
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -83,10 +82,9 @@ class Pytest:
         return set(self._FAILED.findall(output.rpartition("short test summary info")[2]))
 
     def check(self, files: Sequence[str], failing: Collection[str]) -> str:
-        # `--deselect` takes the start of a name, so one entry can stand for all of a test's cases.
-        tests = {each: each.partition("[")[0] for each in failing}
-        cases = Counter(tests.values())
-        starts = {each if cases[test] < 4 else f"{test}[" for each, test in tests.items()}
+        starts = set(failing)
+        if len(starts) > _MOST_LISTED:  # `--deselect` takes the start of a name.
+            starts = {"".join(each.partition("[")[:2]) for each in starts}
         starts = _by_file_if_many(starts)
         words = [file for file in files if file not in starts]
         for start in sorted(starts):
