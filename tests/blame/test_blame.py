@@ -8,6 +8,7 @@ import pytest
 import fairtrial
 from tests.blame.project import Project, blamed, rules, says
 from tests.support import suites
+from tests.verdict.project import SCORE_JUDGE
 
 EIGHT = {"CLAUDE.md": rules(8)}
 ALL_CHANGED = {"CLAUDE.md": rules(8, range(8))}
@@ -142,6 +143,17 @@ def test_a_broken_rule_is_traced_on_its_task(repo):
 
     assert (blamed(result), result.report["blame_search"]["rule"]) == ([("CLAUDE.md", 9)], "finish")
     assert len(result.report["search_trials"]) <= 4
+
+
+def test_the_merge_of_shards_traces_a_fallen_score(repo):
+    marks = f"if {says(2)}; then echo MARK-9; else echo MARK-2; fi"
+    project = Project(repo, marks, {"CLAUDE.md": rules(3)}, judge=SCORE_JUDGE)
+    shard = project.compare({"CLAUDE.md": rules(3, range(3))}, "--shard", "1/1")
+
+    merged = repo.fairtrial("merge", shard.out, "--out", repo.path.parent / "merged")
+
+    assert (shard.report["search_trials"], blamed(merged)) == ([], [("CLAUDE.md", 5)])
+    assert merged.report["blame_search"]["metric"] == "score"
 
 
 def test_errors_end_the_search_and_not_the_verdict(repo):

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from fairtrial.config.load import Request, load
+from fairtrial.config.overlay import overlay
 from fairtrial.config.parts.changes import parts_of_change
 from fairtrial.config.parts.edits import edited
 from fairtrial.config.parts.mixing import Mixer
@@ -254,3 +255,71 @@ def test_a_hook_in_toml_goes_with_its_tables(repo):
     assert (second.name, second.line) == ("SessionStart: echo SessionStart", 5)
     left = made.without([second.part]).files[".codex/config.toml"].text
     assert left == hook.format("Stop") + "[features]\nx = true\n"
+
+
+def claude(**keys):
+    return {"fairtrial.yml": suites.config(bot={"agent": "claude", **keys})}
+
+
+def hook(script):
+    run = {"type": "command", "command": f"sh $CLAUDE_PROJECT_DIR/{script}"}
+    return json.dumps({"hooks": {"Stop": [{"hooks": [run]}]}})
+
+
+A, B = ({f"skills/{name}/SKILL.md": SKILL.format(name)} for name in "ab")
+GONE_B = dict.fromkeys(B)
+SET_UPS = {
+    "a listed skill is added": (
+        claude(skills=["skills/a"]) | A,
+        claude(skills=["skills/a", "skills/b"]) | B,
+    ),
+    "a listed skill is deleted": (
+        claude(skills=["skills/a", "skills/b"]) | A | B,
+        claude(skills=["skills/a"]) | GONE_B,
+    ),
+    "a skill among many is deleted": (claude(skills=["skills"]) | A | B, GONE_B),
+    "the instructions are deleted": ({"AGENTS.md": "Old.\n"}, {"AGENTS.md": None}),
+    "a guide is no longer named": (
+        {"AGENTS.md": "Read docs/a.md.\n", "docs/a.md": "A.\n"},
+        {"AGENTS.md": "No.\n", "docs/a.md": "B.\n"},
+    ),
+    "a guide is now named": (
+        {"AGENTS.md": "No.\n", "docs/a.md": "A.\n"},
+        {"AGENTS.md": "@docs/a.md\n", "docs/a.md": "B.\n"},
+    ),
+    "a hook is added": ({}, {".claude/settings.json": hook("guard.sh"), "guard.sh": "true\n"}),
+    "a hook runs an old script": (
+        {"guard.sh": "true\n"},
+        {".claude/settings.json": hook("guard.sh"), "guard.sh": "false\n"},
+    ),
+    "a named file is added": (
+        {"AGENTS.md": "Old.\n"},
+        {"AGENTS.md": "Run tools/x.py.\n", "tools/x.py": "pass\n"},
+    ),
+    "a placed file changes": (claude(place={"A.md": "a.md"}) | {"a.md": "A.\n"}, {"a.md": "B.\n"}),
+    "the method changes": (
+        claude(strategy="methodology", method_file="m.md") | {"m.md": "A.\n"},
+        {"m.md": "B.\n"},
+    ),
+    "the agent changes": ({"AGENTS.md": "A.\n"}, claude(agent="codex") | {"AGENTS.md": "B.\n"}),
+    "the variant is renamed": (
+        {"fairtrial.yml": suites.config(old={"agent": "claude"})},
+        claude(effort="high"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SET_UPS)
+def test_undoing_every_part_gives_the_base_as_a_task_meets_it(repo, name):
+    base, head = SET_UPS[name]
+    (repo.path / "CLAUDE.md").symlink_to("rules.md")
+    commit = repo.commit({**claude(), "rules.md": rules(2), **base})
+    repo.write({"rules.md": rules(2, [1]), **head})
+    suite = load(Request(repo.path, base=commit), {})
+    made, (task,) = Mixer(suite, "bot", Selection()), suite.tasks
+
+    marks = [overlay(x, task).fingerprint for x in (made.without(made.change), made.without([]))]
+
+    assert marks == [overlay(each, task).fingerprint for each in (made.base, made.head)]
+    for part in made.change:
+        assert made.without([part]).name == "bot"

@@ -85,6 +85,8 @@ class Blaming(Search):
             return "No further trial can tell these parts apart."
         if self._failing_task(self._alert.variant):
             return "Its trials ended in errors."
+        if stop == "trials" and self._asked:
+            return "It has used the trials that it was given."
         if stop:
             return self._run.why_stopped(stop)
         if self._run.accepted:
