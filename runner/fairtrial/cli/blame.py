@@ -14,7 +14,7 @@ from fairtrial.config.load import Request
 from fairtrial.engine.choices import LOCAL_LEDGER
 from fairtrial.engine.continuing import prepare_blame
 from fairtrial.engine.execution import execute
-from fairtrial.engine.preparation import Options
+from fairtrial.engine.options import Options
 from fairtrial.errors import ServiceError
 from fairtrial.history.store import FolderStore
 

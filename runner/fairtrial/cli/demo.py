@@ -12,7 +12,8 @@ from fairtrial.cli.options import PATH
 from fairtrial.cli.reporter import ConsoleReporter
 from fairtrial.config.load import Request
 from fairtrial.engine.execution import execute
-from fairtrial.engine.preparation import Options, prepare
+from fairtrial.engine.options import Options
+from fairtrial.engine.preparation import prepare
 from fairtrial.onboarding.demo import make_repository
 from fairtrial.sandbox.docker import engine_is_running
 

@@ -13,7 +13,7 @@ from fairtrial.cli.run_options import COUNT
 from fairtrial.config.load import Request
 from fairtrial.engine.choices import LOCAL_LEDGER
 from fairtrial.engine.merging import merge
-from fairtrial.engine.preparation import Options
+from fairtrial.engine.options import Options
 from fairtrial.history.store import FolderStore
 
 

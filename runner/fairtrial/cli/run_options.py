@@ -9,7 +9,7 @@ import click
 from fairtrial.cli.options import FOLDER, PATH, Command, config_options, list_option, shard, stacked
 from fairtrial.engine import outfolder
 from fairtrial.engine.choices import Choices, options_for
-from fairtrial.engine.preparation import Options
+from fairtrial.engine.options import Options
 from fairtrial.errors import ConfigError
 from fairtrial.records.trial import safe_name
 

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterable
 from itertools import chain, repeat
 
-from fairtrial.engine.preparation import Prepared, ledger_of
+from fairtrial.engine.options import ledger_of
+from fairtrial.engine.prepared import Prepared
 from fairtrial.history.guides import guide_id
 from fairtrial.history.summary import as_guide
 from fairtrial.records.folder import save_run, save_trial

@@ -14,7 +14,7 @@ from fairtrial.config.load import Request
 from fairtrial.config.spelling import suggestion
 from fairtrial.config.values import duration
 from fairtrial.engine import outfolder
-from fairtrial.engine.preparation import Options
+from fairtrial.engine.options import Options
 from fairtrial.errors import ConfigError
 from fairtrial.history.store import FolderStore
 from fairtrial.records.run import Selection

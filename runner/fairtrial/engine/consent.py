@@ -1,6 +1,6 @@
 """Refuses, or asks, before a run that cannot start or that could surprise its payer."""
 
-from fairtrial.engine.preparation import Prepared
+from fairtrial.engine.prepared import Prepared
 from fairtrial.engine.preview import bills_api
 from fairtrial.engine.reporter import Reporter
 from fairtrial.errors import ConfigError, CredentialError

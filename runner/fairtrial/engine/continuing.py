@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from fairtrial.engine.consent import no_credentials
-from fairtrial.engine.preparation import Options, Prepared, prepare
+from fairtrial.engine.options import Options
+from fairtrial.engine.preparation import prepare
+from fairtrial.engine.prepared import Prepared
 from fairtrial.engine.saved import request_for
 from fairtrial.errors import ConfigError
 from fairtrial.records.folder import load_run

@@ -12,7 +12,7 @@ from fairtrial.engine.budget import BudgetTracker
 from fairtrial.engine.checkpoint import Checkpointer
 from fairtrial.engine.following_up import search_after
 from fairtrial.engine.pool import Pool, as_they_end
-from fairtrial.engine.preparation import Prepared
+from fairtrial.engine.prepared import Prepared
 from fairtrial.engine.preview import preview
 from fairtrial.engine.probing import probed
 from fairtrial.engine.reporter import Reporter, stage

@@ -9,7 +9,8 @@ from fairtrial.engine.caps import LongerCaps
 from fairtrial.engine.checkpoint import belongs_in_trend
 from fairtrial.engine.execution import execute
 from fairtrial.engine.joining import join
-from fairtrial.engine.preparation import Options, prepare
+from fairtrial.engine.options import Options
+from fairtrial.engine.preparation import prepare
 from fairtrial.engine.reporter import Reporter
 from fairtrial.engine.saved import request_for
 from fairtrial.errors import ConfigError

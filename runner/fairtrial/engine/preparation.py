@@ -4,174 +4,39 @@ import math
 import random
 import secrets
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
-from pathlib import Path
 
 from fairtrial import __version__
 from fairtrial.config.load import Request, load
-from fairtrial.config.suite import Suite
-from fairtrial.engine import outfolder
 from fairtrial.engine.ablating import narrow_for_ablation
 from fairtrial.engine.aiming import aim, as_the_base_has_them
-from fairtrial.engine.caps import LongerCaps
 from fairtrial.engine.describing import changed_lines, rule_infos, stored_hunks
-from fairtrial.engine.estimates import Estimate, assumed_estimates
-from fairtrial.engine.following_up import search_ahead, trial_room, with_search
+from fairtrial.engine.following_up import trial_room
 from fairtrial.engine.joining import Joined, join
+from fairtrial.engine.options import Options, ledger_of
 from fairtrial.engine.planning import Plan, make_plan
+from fairtrial.engine.prepared import Prepared
 from fairtrial.engine.resuming import notice_moved_images, start_from
-from fairtrial.engine.searching import Search
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import first_few
 from fairtrial.history.guides import guide_id
 from fairtrial.history.history import History
 from fairtrial.history.ledger import holds_any
-from fairtrial.history.store import FolderStore, Store
+from fairtrial.history.store import FolderStore
 from fairtrial.history.summary import summarise
 from fairtrial.records.folder import REPORT, load_run
 from fairtrial.records.history import Ledger, PastRun
 from fairtrial.records.reference import references
 from fairtrial.records.run import Run
-from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Untested
-from fairtrial.remedies import Front, Notice
+from fairtrial.remedies import Notice
 from fairtrial.trials.sandboxes import MOST_JOBS
 from fairtrial.verdict.design import Cell, Design, default_trials
-from fairtrial.verdict.forecast import Forecast, forecast_for, usual_usd
 from fairtrial.verdict.saved import stored_plan
-from fairtrial.verdict.scheduler import Scheduler
 
 GUIDING_RUNS = 50
 """How many earlier runs guide the screening."""
-
-
-@dataclass(frozen=True)
-class Options:
-    request: Request
-    out: Path = outfolder.DEFAULT
-    jobs: int | None = None
-    shard: tuple[int, int] | None = None
-    resume: bool = False
-    tag: str | None = None
-    compare_n: int = 5
-    baseline: Path | None = None
-    yes: bool = False
-    reference: str | None = None
-    accepted: bool = False
-    history: Store | None = None
-    ledger: str | None = None
-    """The key of the pull request's ledger in `history`."""
-    feeds_trend: bool = False
-    merge: Sequence[Path] = ()
-    """Shards to start from."""
-    notices: Sequence[str] = ()
-    quiet_stdout: bool = False
-    """For the command line's reporter: print the plan and the progress to stderr."""
-    front: Front = "cli"
-    plan_only: bool = False
-    """Nothing will run, so no variable has to be set and no image is fetched."""
-
-
-@dataclass
-class Prepared:
-    options: Options
-    environ: Mapping[str, str]
-    plan: Plan
-    run: Run
-    """With the trials and bets that it starts from."""
-    design: Design
-    history: History | None
-    outdated: Sequence[Trial]
-    """The ledger's trials of content that has changed since. Only the scheduler sees them."""
-    shards: Joined | None = None
-    resumed: bool = False
-    """Whether it continues a run that lies in the output folder."""
-    merged_before: bool = False
-    """Whether the ledger holds the shards' trials, so that this is a rerun of their merge."""
-    room: int = 0
-    """How many trials may start in all, with those of blame or an ablation."""
-    only_blame: bool = False
-    """Whether the run already has its verdict, and only its blame goes on."""
-
-    @property
-    def suite(self) -> Suite:
-        return self.plan.suite
-
-    @cached_property
-    def unjudged(self) -> list[Trial]:
-        """Saved trials that the judge did not reach, or failed on."""
-        confirms_shards = self.shards is not None and self.design.max_trials != 0
-        if self.only_blame or not ((self.resumed or confirms_shards) and self.plan.ready_variants):
-            return []
-        judged = {cell.task for cell in self.plan.cells if cell.judged}
-        saved = (
-            trial for trial in self.run.trials if trial.status == "scored" and not trial.reused
-        )
-        return [
-            trial
-            for trial in saved
-            if trial.has_open_questions or (trial.score is None and trial.task in judged)
-        ]
-
-    @cached_property
-    def will_spend(self) -> bool:
-        """Whether there is a trial to run or to judge, if the dollars allow it."""
-        return self._has_own_trials or self._search is not None
-
-    @cached_property
-    def _has_own_trials(self) -> bool:
-        return not self.only_blame and bool(
-            self.unjudged or self.scheduler().next(self.design.jobs)
-        )
-
-    @cached_property
-    def _search(self) -> Search | None:
-        """The search that is already known to want trials."""
-        if self.room <= 0 or (self._has_own_trials and self.run.kind == "comparison"):
-            return None
-        return search_ahead(self.plan, self.run, blame_asked=self.only_blame)
-
-    @cached_property
-    def caps(self) -> LongerCaps:
-        caps = LongerCaps(self.run, self.history, self.options.ledger)
-        if self.will_spend or self.shards:
-            caps.read()
-        return caps
-
-    @cached_property
-    def estimates(self) -> dict[str, Estimate]:
-        return assumed_estimates(self.plan)
-
-    @cached_property
-    def usual_costs(self) -> dict[str, Estimate]:
-        """The estimates, with what earlier trials have cost in place of the assumptions."""
-        measured = usual_usd(self.scheduler().evidence)
-        return {name: each.scaled_to(measured.get(name)) for name, each in self.estimates.items()}
-
-    @cached_property
-    def forecast(self) -> Forecast:
-        assumed = {name: estimate.trial_usd for name, estimate in self.estimates.items()}
-        cast = forecast_for(self.scheduler().evidence, assumed)
-        if self._search is None:
-            return cast
-        own = cast if self._has_own_trials else None
-        return with_search(own, self._search, self.room, self.usual_costs)
-
-    def scheduler(
-        self, jobs: int | None = None, judged: Sequence[Trial] | None = None
-    ) -> Scheduler:
-        """Return a new scheduler. `judged` takes the place of the trials in `unjudged`."""
-        fresh = {trial.key: trial for trial in self.unjudged}
-        if self.shards and not self.merged_before:
-            ran = (t for t in self.run.trials if t.status == "scored" and not t.reused)
-            fresh |= {trial.key: trial for trial in ran}
-        fresh |= {trial.key: trial for trial in judged or ()}
-        inherited = [trial for trial in self.run.trials if trial.key not in fresh]
-        design = replace(self.design, jobs=jobs or self.design.jobs)
-        standing = [trial.model_copy(update={"doubted": False}) for trial in fresh.values()]
-        return Scheduler(design, [*self.outdated, *inherited], self.run.bets, standing)
 
 
 def prepare(options: Options, environ: Mapping[str, str]) -> Prepared:
@@ -312,13 +177,6 @@ def _leave_out(plan: Plan, run: Run, unreached: Collection[str]) -> None:
     for info in run.variants:
         if info.name in unreached:
             info.skipped = "its change never reaches the model"
-
-
-def ledger_of(options: Options, is_comparison: bool) -> str | None:
-    """Return the key of the ledger that a run keeps. A suite's ablations share one."""
-    if options.request.selection.ablate:
-        return "ablation"
-    return options.ledger if is_comparison else None
 
 
 def _recall(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fairtrial.engine.estimates import ASSUMPTION_IN_WORDS, HIGH_RATE_IN_WORDS, has_price
-from fairtrial.engine.preparation import Prepared
+from fairtrial.engine.prepared import Prepared
 from fairtrial.errors import CredentialError
 from fairtrial.records import units
 from fairtrial.records.base import Billing

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from fairtrial.agents.registry import CLIS
 from fairtrial.config.suite import Task
 from fairtrial.engine.listening import listen
-from fairtrial.engine.preparation import Prepared, prepare_without
+from fairtrial.engine.preparation import prepare_without
+from fairtrial.engine.prepared import Prepared
 from fairtrial.engine.reporter import Reporter
 from fairtrial.guards.text import first_few, one_line
 from fairtrial.records.context import VariantContext

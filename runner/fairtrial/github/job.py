@@ -12,8 +12,10 @@ from fairtrial.engine import consent
 from fairtrial.engine.checking import CheckRequest, check
 from fairtrial.engine.choices import as_ablation
 from fairtrial.engine.execution import execute
+from fairtrial.engine.options import Options
 from fairtrial.engine.planning import make_plan
-from fairtrial.engine.preparation import Options, Prepared, prepare
+from fairtrial.engine.preparation import prepare
+from fairtrial.engine.prepared import Prepared
 from fairtrial.engine.preview import preview
 from fairtrial.engine.reporter import Reporter
 from fairtrial.errors import ConfigError, CredentialError, ServiceError

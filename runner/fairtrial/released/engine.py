@@ -10,7 +10,7 @@ from fairtrial.config.load import Request
 from fairtrial.engine import consent, execution
 from fairtrial.engine.budget import BudgetTracker
 from fairtrial.engine.checking import CheckRequest, check
-from fairtrial.engine.preparation import Prepared
+from fairtrial.engine.prepared import Prepared
 from fairtrial.engine.preview import preview
 from fairtrial.github.task_check import comment_on
 from fairtrial.records.run import Budget, Run
