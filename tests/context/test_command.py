@@ -8,6 +8,10 @@ from fairtrial.agents.registry import CLIS
 from tests.context.setups import LONG, LONG_CUT_AT, config, hook, skill, wordy_skills
 from tests.support.model import ScriptedModel
 
+SERVERS = {
+    "gone": {"command": "no-such-program"},
+    "far": {"type": "http", "url": "https://mcp.example.invalid/"},
+}
 NO_ENGINE = {"DOCKER_HOST": "unix:///nowhere/docker.sock"}
 
 
@@ -36,7 +40,7 @@ def test_each_cli_is_heard_with_no_config_or_credential(repo):
             "docs/style.md": "Write short functions.\n",
             "src/AGENTS.md": "This is read only by an agent that works in this folder.\n",
             ".claude/settings.json": hook("Stop", "no-such-program"),
-            ".mcp.json": json.dumps({"mcpServers": {"gone": {"command": "no-such-program"}}}),
+            ".mcp.json": json.dumps({"mcpServers": SERVERS}),
             **wordy_skills(".claude/skills"),
             **wordy_skills(".agents/skills"),
         }
@@ -66,6 +70,7 @@ def test_each_cli_is_heard_with_no_config_or_credential(repo):
     assert heads["claude"]["unsent"] == ["AGENTS.md"]
     failed = {(each["kind"], each["name"]) for each in heads["claude"]["load_failures"]}
     assert failed == {("hook", "Stop"), ("mcp", "gone")}
+    assert heads["claude"]["need_network"] == ["MCP server far"]
     assert repo.git("status", "--porcelain") == ""
 
 

@@ -33,6 +33,7 @@ BASE = {
 }
 SENT = f"Skills:\n- ship\n- other: Builtin.\nContents of CLAUDE.md:\n{RULES}"
 DESCRIBED = {SHIP: skill("ship", "For releases.", "See notes.md.")}
+RULE_FORMS = ['Bash(git commit -m "*")', "mcp__db__*", "Read(./café/**)", "WebSearch"]
 SETTLED = config("claude")
 SETTLED["variants"]["claude"]["caps"] = {"turns": 3}
 
@@ -57,9 +58,10 @@ def change(repo, head, base=None, sent=(SENT, SENT)):
         {"CLAUDE.md": RULES + "<!-- For people. -->\n"},
         {"AGENTS.md": "For all other agents.\n"},
         {SETTINGS: BASE[SETTINGS][:-1] + ', "permissions": {"allow": ["Bash"]}}'},
+        {LOCAL: json.dumps({"permissions": {"allow": RULE_FORMS, "defaultMode": "acceptEdits"}})},
         {SETTINGS: json.dumps(json.loads(BASE[SETTINGS]), indent=2)},
     ],
-    ids=["description", "saved on Windows", "comment", "passed over", "allow", "layout"],
+    ids=["description", "saved on Windows", "comment", "passed over", "allow", "rules", "layout"],
 )
 def test_what_is_used_at_the_start_or_never_is_unreached(repo, head):
     found = change(repo, head)
@@ -101,6 +103,9 @@ LATER = {
     "a hook's script": {"guard.sh": "exit 2\n"},
     "deny": {LOCAL: json.dumps({"permissions": {"deny": ["Read(.env)"]}})},
     "broken settings": {LOCAL: '{"permissions": {"allow": ['},
+    "a mode that voids the file": {LOCAL: json.dumps({"permissions": {"defaultMode": "all"}})},
+    "a list that is none": {LOCAL: json.dumps({"permissions": {"allow": "Bash"}})},
+    "a rule that is none": {LOCAL: json.dumps({"permissions": {"allow": ["Bash(ls", 1]}})},
     "a removed file": {"src/CLAUDE.md": None},
     "a cap": {"fairtrial.yml": SETTLED},
 }
@@ -118,6 +123,25 @@ def test_what_comes_later_in_a_trial_is_never_unreached(repo, head):
 )
 def test_a_file_that_something_leads_to_may_be_read_later(repo, base):
     assert not change(repo, {"AGENTS.md": "For all other agents.\n"}, base).unreached
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        {SETTINGS: json.dumps({"permissions": {"disableBypassPermissionsMode": "disable"}})},
+        {SETTINGS: json.dumps({"sandbox": {"enabled": True}})},
+        {".claude/agents/careful.md": "---\npermissionMode: dontAsk\n---\n"},
+    ],
+)
+def test_what_is_allowed_counts_where_permission_may_still_be_needed(repo, base):
+    assert not change(repo, {LOCAL: '{"permissions": {"allow": ["Bash"]}}'}, base).unreached
+
+
+def test_a_file_that_only_one_workspaces_own_displaces_may_be_loaded_in_another(repo):
+    suite = config("claude")
+    suite["variants"]["claude"]["files"] = ["AGENTS.md"]
+
+    assert not change(repo, {"AGENTS.md": "For all.\n"}, {"fairtrial.yml": suite}).unreached
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_a_real_alert_says_what_changed_was_tested_happened_and_is_to_do(repo):
         f"What happened: Task mend-the-door passed {n} of {n} trials before this change, and 0 of",
         "The agent was asked: “mend-the-door”",
         "@@ behaviour.sh, line 1 @@\n- touch done\n+ case $task in mend-the-door)",
-        "What to do: Undo or reword the change.",
+        "What to do: Undo or reword behaviour.sh:1",
     ]
     places = [screen.find(words) for words in expected]
     assert -1 not in places and places == sorted(places), screen
@@ -71,7 +71,7 @@ def test_a_green_comment_says_what_it_rules_out_and_what_it_left_alone():
         "Rule uv: kept in 4 of 4 trials, which rules out a drop from 95% to below 56% of trials.",
         "Task a: a judge score of 0.80 over 3 trials, which rules out a drop of more than 0.12.",
         "Task b: passed 0 of 1 trial, which is too little to rule out any drop.",
-        "What to do: Nothing here holds up this change. To test the instructions",
+        "What to do: Nothing is needed. To test the instructions",
     ]:
         assert expected in screen
 
@@ -143,7 +143,7 @@ def test_a_part_that_the_change_broke_is_in_the_heading_of_any_verdict(kind, nam
     [
         ("skill-unused", "Add an eval in the skill's evals/evals.json"),
         ("rule-unmet", "Add a task under tasks"),
-        ("not-sent", "Put the text where the model receives it"),
+        ("not-sent", "If it is meant to steer the agent, move it"),
     ],
 )
 def test_what_was_not_tested_comes_with_what_to_add(reason, advice):

@@ -97,6 +97,6 @@ def test_unaffected_says_what_was_watched(repo):
     result = repo.run("--base", "main")
 
     assert (result.report["verdict"], result.trials) == ("unaffected", [])
-    (line,) = [each for each in first_screen(result).splitlines() if each.startswith("Watched")]
+    (line,) = [each for each in first_screen(result).splitlines() if "are tested when" in each]
     assert all(path in line for path in ("RULES.md", "skills", "agent.sh", "docs/style.md"))
     assert "README" not in line

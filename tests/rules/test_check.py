@@ -28,6 +28,14 @@ def test_it_lists_the_sections_and_skills_that_nothing_tests(repo):
     assert listed == ["  AGENTS.md:5  Style", "  skills/deploy/SKILL.md  the skill deploy"]
 
 
+def test_one_rule_does_not_hide_the_other_instructions_of_its_section(repo):
+    guide = "# Tools\r\n- Use uv,\r\n  never pip.\r\n- Never push.\r\n\r\nAsk first.\r\n"
+    repo.commit({**project(RULES), "AGENTS.md": guide})
+    result = repo.fairtrial("check", "--attempts", 1)
+    listed = [line for line in result.stdout.splitlines() if line.startswith("  AGENTS.md")]
+    assert listed == ["  AGENTS.md:4  Never push.", "  AGENTS.md:6  Ask first."]
+
+
 def test_it_refuses_a_rule_that_a_run_would_refuse(repo):
     repo.commit(project({"verifies": {"require": {"skills": "verfy"}}}))
     result = repo.fairtrial("check")

@@ -16,6 +16,19 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Bypassed:
+    """A setting that a trial's flags make idle."""
+
+    files: Sequence[str]
+    key: str
+    """With a dot between two levels."""
+    valid: str
+    """A regular expression for its value as JSON. Another value may void the whole file."""
+    unless: Sequence[str] = ()
+    """Words of other settings that give it an effect after all."""
+
+
+@dataclass(frozen=True)
 class McpServer:
     name: str
     transport: Literal["stdio", "sse", "http"] = "stdio"
@@ -318,8 +331,7 @@ class Agent(Protocol):
         """Return the skills and commands that it will find, in a workspace and in its home."""
 
     @property
-    def bypassed(self) -> Sequence[tuple[str, str]]:
-        """The settings that a trial's flags make idle, each as its file and its dotted key."""
+    def bypassed(self) -> Sequence[Bypassed]: ...
 
     @property
     def sends_query(self) -> bool:

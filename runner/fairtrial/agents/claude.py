@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
 
 from fairtrial.agents import claude_installed, claude_pointers, claude_providers, logins, npm
 from fairtrial.agents.base import (
@@ -16,7 +15,7 @@ from fairtrial.agents.base import (
     Secret,
     Settings,
 )
-from fairtrial.agents.claude_limits import permissions, stopping_hook
+from fairtrial.agents.claude_limits import BYPASSED, permissions, stopping_hook
 from fairtrial.agents.claude_reader import ClaudeReader
 from fairtrial.agents.clouds.variables import visible_to
 from fairtrial.agents.events import Fields
@@ -61,10 +60,7 @@ class Claude(VendorAgent):
     limits_tools = True
     reports_hooks = True
     settings_files = (*claude_pointers.SETTINGS, ".mcp.json")
-    # Not `deny`, which a trial still obeys.
-    bypassed = tuple(
-        product(claude_pointers.SETTINGS, ["permissions.allow", "permissions.defaultMode"])
-    )
+    bypassed = BYPASSED
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
         return claude_installed.skill(name, fields)

@@ -3,11 +3,20 @@
 import re
 import shlex
 
-from fairtrial.agents.base import Settings
+from fairtrial.agents.base import Bypassed, Settings
+from fairtrial.agents.claude_pointers import SETTINGS
 
 _READING = ("Read", "Glob", "Grep", "Skill", "Agent", "TaskStop", "ToolSearch")
 """What `claude plugin eval` offers whatever a case lists."""
 _WRITING = ("Write", "Edit", "NotebookEdit")
+_RULE = r'"(mcp__[\w*-]+|[A-Z]\w*(\((\\.|[^"\\])+\))?)"'
+_MODES = '"(default|acceptEdits|plan|dontAsk|bypassPermissions)"'
+_ASKS_AFTER_ALL = ("disableBypassPermissionsMode", "permissionMode", '"sandbox"')
+BYPASSED = (
+    Bypassed(SETTINGS, "permissions.allow", rf"\[({_RULE}(, )?)*\]", _ASKS_AFTER_ALL),
+    Bypassed(SETTINGS, "permissions.defaultMode", _MODES, _ASKS_AFTER_ALL),
+)
+"""Not `deny`, which a trial still obeys."""
 
 
 def permissions(settings: Settings) -> list[str]:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from fairtrial.agents import codex_pointers, logins, npm
 from fairtrial.agents.base import (
+    Bypassed,
     Credential,
     Launch,
     Login,
@@ -75,7 +76,14 @@ class Codex(VendorAgent):
     instruction_file = "AGENTS.md"
     sends_query = True
     settings_files = (".codex/config.toml", ".codex/hooks.json")
-    bypassed = ((".codex/config.toml", "approval_policy"), (".codex/config.toml", "sandbox_mode"))
+    bypassed = (
+        Bypassed([".codex/config.toml"], "approval_policy", '"(on-request|never)"'),
+        Bypassed(
+            [".codex/config.toml"],
+            "sandbox_mode",
+            '"(read-only|workspace-write|danger-full-access)"',
+        ),
+    )
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
         own = fields.text("name") or name

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fairtrial.agents.base import (
+    Bypassed,
     Credential,
     Ending,
     Install,
@@ -96,7 +97,7 @@ class CommandAgent:
     reports_hooks: bool = False
     limits_tools: bool = False
     sends_query: bool = True
-    bypassed: Sequence[tuple[str, str]] = ()
+    bypassed: Sequence[Bypassed] = ()
 
     def remarks(self, workspace: Files) -> Sequence[str]:
         return ()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from fairtrial.agents import logins, npm
 from fairtrial.agents.base import (
+    Bypassed,
     Credential,
     Launch,
     Login,
@@ -77,7 +78,9 @@ class Gemini(VendorAgent):
     default_model = "gemini-3.1-pro-preview"
     instruction_file = "GEMINI.md"
     settings_files = (".gemini/settings.json",)
-    bypassed = ((".gemini/settings.json", "general.defaultApprovalMode"),)
+    bypassed = (
+        Bypassed([".gemini/settings.json"], "general.defaultApprovalMode", '"(default|auto_edit)"'),
+    )
 
     def describe_skill(self, name: str, fields: Fields) -> Installed:
         """Describe a skill. Headless, the CLI has no command for one, so the model is asked."""

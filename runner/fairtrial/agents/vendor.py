@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fairtrial.agents.base import Install, Pointer, ReadText, Secret, Settings, no_files
+from fairtrial.agents.base import Bypassed, Install, Pointer, ReadText, Secret, Settings, no_files
 from fairtrial.agents.events import Fields
 from fairtrial.agents.installed import MANIFEST, Installed, skills_under
 from fairtrial.agents.models import vendor_of
@@ -40,7 +40,7 @@ class VendorAgent:
     sends_query: bool = False
     settings_files: Sequence[str] = ()
     """The files at a workspace's top that may have pointers."""
-    bypassed: Sequence[tuple[str, str]] = ()
+    bypassed: Sequence[Bypassed] = ()
 
     def pointers(self, path: str, text: str, read: ReadText = no_files) -> Sequence[Pointer]:
         return or_problem(path, lambda: self.find_pointers(path, text, read))

@@ -41,7 +41,7 @@ def command(
     selection = Selection(variants=variants, models=models, tasks=tasks, no_judge=True)
     request = Request(directory, config, base, selection=selection, need_secrets=False)
     suite = load(completed(request, os.environ), os.environ)
-    say("Starting each CLI with no network. The first time, it has to be fetched.", err=True)
+    say("Starting each CLI with no network. A first run downloads it beforehand.", err=True)
     described = describe(suite, os.environ, threading.Event())
     if form == "json":
         say(json.dumps([each.model_dump(mode="json") for each in described.contexts], indent=1))
@@ -52,4 +52,4 @@ def command(
         say(f"\nNote: {notice}", err=form == "json")
     arms = (arm for each in described.contexts for arm in (each.head, each.base) if arm)
     if problems := dict.fromkeys(arm.problem for arm in arms if arm.problem):
-        raise ServiceError("A CLI was not heard, so only its files were read.", "\n".join(problems))
+        raise ServiceError("No request was captured: only files were read.", "\n".join(problems))

@@ -5,13 +5,15 @@ instructions. So equal first requests prove nothing alone. Every changed file mu
 kind that the CLI uses at the start or never. Whatever is in doubt counts as reaching the model.
 """
 
+import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from functools import cached_property
 
+from fairtrial.agents.base import Bypassed
 from fairtrial.agents.installed import MANIFEST
 from fairtrial.agents.pointers import (
     FRONT_MATTER,
@@ -119,7 +121,7 @@ class Change:
         if path not in (*self.base.setup.instructions, *self.head.setup.instructions):
             return None
         if self._is_passed_over(path):
-            if self._is_named(path, in_prose=True):
+            if self._is_named(path, in_prose=True) or not self._brings_its_own_instructions:
                 return None
             return f"{self._cli} does not load {path} beside this workspace's other instructions."
         cuts = (self._cut(path, arm) for arm in (self.head, self.base))
@@ -128,6 +130,14 @@ class Change:
     def _is_passed_over(self, path: str) -> bool:
         arms = (arm for arm in (self.base, self.head) if path in arm.setup.files)
         return all(path in arm.context.unsent for arm in arms)
+
+    @property
+    def _brings_its_own_instructions(self) -> bool:
+        """Whether the variant's own file is loaded in a passed-over one's place, on any task."""
+        return all(
+            any(file.path in arm.setup.instructions for file in arm.context.files)
+            for arm in (self.base, self.head)
+        )
 
     def _cut(self, path: str, arm: Sighting) -> str | None:
         for file in arm.context.files:
@@ -169,8 +179,12 @@ class Change:
         return None
 
     def _of_settings(self, path: str) -> str | None:
-        keys = [key for file, key in self.head.setup.agent.bypassed if file == path]
-        if not keys or self.head.setup.task.session.tools is not None:
+        idle = [
+            each
+            for each in self.head.setup.agent.bypassed
+            if path in each.files and not any(map(self._is_in_set_up, each.unless))
+        ]
+        if not idle or self.head.setup.task.session.tools is not None:
             return None
         try:
             before, after = (_settings(path, file) for file in self._versions(path))
@@ -178,9 +192,13 @@ class Change:
             return None
         if before == after:
             return "It holds the same settings as before."
-        if _without(keys, before) != _without(keys, after):
+        if _without(idle, before) != _without(idle, after):
             return None
         return "Only what the agent may do without asking changed, and a trial never asks."
+
+    def _is_in_set_up(self, word: str) -> bool:
+        setups = self.base.setup, self.head.setup
+        return any(word in file.text for setup in setups for file in setup.files.values())
 
     def _is_named(self, path: str, *, in_prose: bool = False) -> bool:
         """Tell whether the method, a script or, if asked, any other file may lead to a file."""
@@ -256,12 +274,17 @@ def _settings(path: str, file: File | None) -> dict[str, object]:
     return (parse_toml(text) if path.endswith(".toml") else parse_json(text)).raw
 
 
-def _without(keys: Collection[str], settings: Mapping[str, object]) -> dict[str, object]:
-    """Return settings by their dotted keys, two levels deep, without some of them."""
+def _without(idle: Sequence[Bypassed], settings: Mapping[str, object]) -> dict[str, object]:
+    """Return settings by their dotted keys, two levels deep, without the valid idle ones."""
+    valid = {each.key: each.valid for each in idle}
     flat: dict[str, object] = {}
     for name, value in settings.items():
-        if isinstance(value, dict) and any(key.startswith(f"{name}.") for key in keys):
+        if isinstance(value, dict) and any(key.startswith(f"{name}.") for key in valid):
             flat |= {f"{name}.{inner}": each for inner, each in value.items()}
         else:
             flat[name] = value
-    return {key: value for key, value in flat.items() if key not in keys}
+    return {
+        key: value
+        for key, value in flat.items()
+        if not (key in valid and re.fullmatch(valid[key], json.dumps(value, default=str)))
+    }

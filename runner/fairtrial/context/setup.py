@@ -11,6 +11,7 @@ from fairtrial.agents.registry import find
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Task, Variant
 from fairtrial.files import File, Files
+from fairtrial.records.parts import part_key
 
 HOME = "~"
 """Stands for the CLI's own folder at the start of a path."""
@@ -72,6 +73,16 @@ class Setup:
                 skill = Skill(path, names, fields.text("description"), plugin)
                 found.setdefault(skill.name, skill)
         return list(found.values())
+
+    @cached_property
+    def remote_parts(self) -> set[str]:
+        """The keys of the servers and plugins that cannot load without a network."""
+        servers = (*self.variant.settings.mcp_servers, *self.task.mcp_servers)
+        return {part_key("mcp", each.name) for each in servers if each.url} | {
+            part_key(each.kind, each.name)
+            for each in self.agent.workspace_pointers(self.files)
+            if not each.problem and (each.url or (each.kind == "plugin" and each.folder is None))
+        }
 
     def origin(self, path: str) -> str:
         """Return a file's path in the repository, where it may have had another."""

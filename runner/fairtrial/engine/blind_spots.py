@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairtrial.config.parts.mixing import Mixer
-from fairtrial.config.parts.sections import Removable, removable_parts
+from fairtrial.config.parts.sections import Removable, paragraphs, removable_parts
 from fairtrial.config.rules import skills_named
 from fairtrial.config.sources import find_source
 from fairtrial.config.suite import Suite, Variant
@@ -12,15 +12,30 @@ from fairtrial.records.run import Selection
 
 
 def blind_spots(suite: Suite) -> list[Removable]:
-    """Return each part that nothing tests for any variant that has it, in the files' order."""
-    parts: dict[tuple[str, int], Removable] = {}
-    tested = set()
+    """Return each part that nothing tests for any variant that has it, in the files' order.
+
+    Of a section that is tested in part, those are its other paragraphs and list items.
+    """
+    parts: dict[tuple[str, int, int], Removable] = {}
+    tested: set[tuple[str, int, int]] = set()
     for name, variant in suite.variants["head"].items():
         mixer = Mixer(suite, name, Selection())
         own = [part for part in removable_parts(mixer) if part.kind != "hook"]
-        parts |= {(part.file, part.line): part for part in own}
-        tested |= {(part.file, part.line) for part in _tested(own, suite, variant, mixer)}
+        covered = list(_tested(own, suite, variant, mixer))
+        inner = [each for part in covered for each in _paragraphs_of(part, mixer)]
+        parts |= {_place(part): part for part in (*own, *inner)}
+        tested |= set(map(_place, (*covered, *_tested(inner, suite, variant, mixer))))
     return [parts[place] for place in sorted(parts.keys() - tested)]
+
+
+def _place(part: Removable) -> tuple[str, int, int]:
+    return part.file, part.line, part.last_line
+
+
+def _paragraphs_of(part: Removable, mixer: Mixer) -> list[Removable]:
+    file = mixer.files.get(part.file)
+    found = paragraphs(part.file, file) if file and part.kind == "section" else []
+    return [each for each in found if part.line <= each.line <= part.last_line]
 
 
 def _tested(

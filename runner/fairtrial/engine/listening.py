@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
+from fairtrial.agents.installed import MANIFEST
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.context.attribution import heard, read_from_files
@@ -118,7 +119,10 @@ class _Listener:
         if request is None:
             return _unheard(setup, f"The {setup.agent.name} CLI sent no request. {sent.ending}")
         context = heard(setup, request)
-        context.load_failures = first_of_each([*setup.variant.load_failures, *sent.load_failures])
+        remote = [each for each in sent.load_failures if each.key in setup.remote_parts]
+        local = [each for each in sent.load_failures if each not in remote]
+        context.load_failures = first_of_each([*setup.variant.load_failures, *local])
+        context.need_network = sorted(each.title for each in remote)
         return Sighting(setup, request, context)
 
 
@@ -151,7 +155,10 @@ def _one_for_each_workspace(arms: Sequence[Variant], tasks: Sequence[Task]) -> I
     seen = set()
     for task in tasks:
         given = (overlay(variant, task).fingerprint for variant in arms)
-        key = *given, *task.skills, _limits_tools(task)
+        own_skills = frozenset(path for path in task.paths if path.endswith(MANIFEST))
+        own_skills -= overlay(arms[-1], task).removed
+        env = frozenset({**task.environment.env, **task.session.env}.items())
+        key = *given, *task.skills, own_skills, task.skills_dir, env, _limits_tools(task)
         if key not in seen:
             seen.add(key)
             yield task
@@ -162,5 +169,7 @@ def _limits_tools(task: Task) -> bool:
 
 
 def _names_a_file(task: Task, context: VariantContext) -> bool:
+    texts = [task.session.system_prompt or "", *(step.prompt for step in task.steps)]
+    texts += [file.text for skill in task.skills.values() for file in skill.values()]
     names = (each.what.rpartition("/")[2] for each in context.untested)
-    return any(name in step.prompt for name in names for step in task.steps)
+    return any(name in text for name in names for text in texts)

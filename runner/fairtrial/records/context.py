@@ -39,9 +39,11 @@ class Context(Record):
     """Instruction files at the workspace's top that the CLI passes over."""
     skills: list[SentSkill] = Field(default_factory=list)
     load_failures: list[LoadFailure] = Field(default_factory=list)
-    """With no network, so a server that needs one is among them."""
+    """With no network, so a server that fetches its own program is among them."""
     problem: str = ""
     """Why the CLI was not heard."""
+    need_network: list[str] = Field(default_factory=list)
+    """The titles of remote servers and plugins, which could not be tried."""
 
     def skills_with(self, description: str) -> list[str]:
         """Return the names of the skills of whose description the model gets this much."""

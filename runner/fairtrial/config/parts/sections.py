@@ -125,17 +125,24 @@ def _shown(name: str) -> str:
     return one_line(SECRETS.text(name), _LONGEST_NAME)
 
 
-def _sections(path: str, file: File) -> Iterator[Removable]:
+def paragraphs(path: str, file: File) -> list[Removable]:
+    """Return each paragraph and list item of an instruction file."""
+    return list(_sections(path, file, by_heading=False))
+
+
+def _sections(path: str, file: File, *, by_heading: bool = True) -> Iterator[Removable]:
     """Yield each heading with the text under it, or with no headings each paragraph and item."""
     text = file.text.replace("\r\n", "\n")
     lines = text.removesuffix("\n").split("\n")
     first = found[0].count("\n") + 1 if (found := FRONT_MATTER.match(text)) else 0
     prose = list(_outside_fences(lines, first))
-    starts = [at for at in prose if _heading_length(lines, at, first)] or [
-        at
-        for at in prose
-        if lines[at][:1].strip() and (not lines[at - 1].strip() or _ITEM.match(lines[at]))
-    ]
+    starts = [at for at in prose if _heading_length(lines, at, first)]
+    if not (starts and by_heading):
+        starts += [
+            at
+            for at in prose
+            if lines[at][:1].strip() and (not lines[at - 1].strip() or _ITEM.match(lines[at]))
+        ]
     for start, end in pairwise(sorted({first, *starts, max(len(lines), first)})):
         own = lines[start:end]
         if not "".join(own[_heading_length(lines, start, first) :]).strip():

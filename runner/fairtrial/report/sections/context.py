@@ -24,7 +24,7 @@ MOST_NAMES = 50
 MOST_ROWS = 30
 _ESTIMATES = "Tokens are estimates, at four bytes each."
 _NOT_KNOWN = (
-    "The CLI was not heard, so this is only what the files hold. Not known: which files it sends "
+    "No request was captured, so this is only what the files hold. Not known: which files it sends "
     "and where it cuts them, which skills keep their description, its tools, and whether its "
     "hooks and servers start."
 )
@@ -106,8 +106,8 @@ def _tables(each: VariantContext, limit: int | None) -> list[Block]:
         rows = [
             {
                 "From": Code(name),
-                "Base": f"{old:,}",
-                "Head": f"{new:,}",
+                "Before": f"{old:,}",
+                "After": f"{new:,}",
                 "Change": _signed(new - old),
             }
             for name, (old, new) in pairs.items()
@@ -120,8 +120,8 @@ def _diff(each: VariantContext) -> list[Block]:
     if not each.base or each.base.problem or each.head.problem:
         return []
     if not each.diff:
-        later = "" if each.unreached else " The change can still reach the model later in a trial."
-        return [Paragraph(f"The first request is the same in both arms.{later}")]
+        later = "" if each.unreached else " It can still reach the model later in a trial."
+        return [Paragraph(f"The first request is the same with and without this change.{later}")]
     hidden = each.diff_lines - len(each.diff)
     more = [f"… and {counted(hidden, 'more line')}"] if hidden > 0 else []
     return [Listing("\n".join([*each.diff, *more]), "diff")]
@@ -140,6 +140,10 @@ def _losses(arm: Context) -> Iterator[list[Text]]:
 
 def _remarks(each: VariantContext) -> Iterator[list[Text]]:
     head = each.head
+    if head.tokens is not None and not head.files:
+        yield ["No instruction file is sent"]
+    if head.need_network:
+        yield ["Left out, since they need a network: ", names(head.need_network, MOST_NAMES)]
     if head.unsent:
         yield ["Not loaded by this CLI: ", names(head.unsent)]
     if unlisted := head.skills_with("unlisted"):
@@ -158,7 +162,8 @@ def _remarks(each: VariantContext) -> Iterator[list[Text]]:
 
 def _failures(each: VariantContext) -> Iterator[Text]:
     for failure in each.head.load_failures:
-        offline = " It had no network." if failure.kind in ("mcp", "plugin") else ""
+        was_started = failure.kind in ("mcp", "plugin") and not each.head.problem
+        offline = " It had no network." if was_started else ""
         detail = one_line(failure.detail).rstrip(".")
         title = Strong(["Failed to load: ", Code(failure.title), "."])
         yield [title, f" {detail}." if detail else "", offline]

@@ -48,7 +48,7 @@ def _after_a_regression(results: Results) -> Text:
 def _after_no_drop(run: Run) -> str:
     if run.uncovered:
         return (
-            "Nothing here holds up this change. To test the instructions that no rule checks, add "
+            "Nothing is needed. To test the instructions that no rule checks, add "
             "one under `rules` in the config, with their words as its `source`."
         )
-    return "Nothing here holds up this change."
+    return "Nothing is needed."

@@ -28,7 +28,10 @@ _FIXES: dict[str, str | Remedy] = {
     "no-gate": "Give a task a `check` or a judge, or change `gate.metrics`.",
     "no-task": "Add a task that works with these files.",
     "not-loaded": "Mend it, and push again.",
-    "not-sent": "Put the text where the model receives it. `fairtrial context` shows what it does.",
+    "not-sent": (
+        "If it is meant to steer the agent, move it to a place that is sent: `fairtrial context` "
+        "shows them. If not, there is nothing to do."
+    ),
     "rule-unmet": (
         "Add a task under `tasks` whose prompt leads the agent into the rule's `when`. If the "
         "rule names its `tasks`, add it there too."
@@ -117,8 +120,9 @@ def watched(run: Run) -> list[Text]:
     if run.verdict != "unaffected":
         return []
     if not run.watched:
-        return ["Only the variants' settings are watched: no variant has files under test."]
-    return [["Watched: ", names(run.watched, MOST_WATCHED), ", and each variant's settings."]]
+        return ["The agents are tested only when their settings change: the config names no files."]
+    files = names(run.watched, MOST_WATCHED)
+    return [["The agents are tested when their settings change, or any of these: ", files, "."]]
 
 
 def _ending(trial: Trial) -> tuple[str, str]:
