@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from random import Random
 from typing import NamedTuple
 
-from fairtrial.search.ablation import Ablation, Subject
+from fairtrial.search.ablation import Ablation
 from fairtrial.search.bisection import Counts, Probe, Problem, assess, favouring
 from fairtrial.search.slots import Outcome, Slot
+from fairtrial.search.subjects import Subject
 
 MOST_RUNS = 60
 BOUND = 0.3

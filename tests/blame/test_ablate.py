@@ -1,5 +1,7 @@
 """`fairtrial ablate`."""
 
+import json
+
 from tests.blame.project import Project
 from tests.support import suites
 
@@ -11,6 +13,7 @@ SECTIONS = {
 TEXT = "".join(f"## {title}\n\n{text}\n\n" for title, text in SECTIONS.items())
 SKILL = "---\nname: pdf\ndescription: Fills forms.\n---\n" + "A long body.\n" * 50
 FINISHES = "grep -q 'Always finish' CLAUDE.md"
+USES_PDF = """echo '{"skills_used": ["pdf"]}' >$FAIRTRIAL_REPORT"""
 QUICK = ("--bound", "0.5")
 
 
@@ -76,9 +79,41 @@ def test_nothing_is_called_idle_when_nothing_passes(repo):
     assert not (result.out / "ablation.patch").exists()
 
 
+def test_a_part_that_no_task_fully_met_stays_out_of_the_patch(repo):
+    kept = "## Mixed\n\nWork hard. Ask before a deploy.\n\n## Imports\n\n@docs/deploys.md\n\n"
+    hooks = {"PreToolUse": [{"matcher": "WebFetch", "hooks": [{"command": "exit 2"}]}]}
+    files = {
+        "CLAUDE.md": kept + "## Idle\n\nText.\n",
+        "docs/deploys.md": "# Deploys\n\nNever on Fridays.\n",
+        ".claude/settings.json": json.dumps({"hooks": hooks}),
+        ".claude/skills/pdf/SKILL.md": SKILL,
+    }
+    rules = {
+        "works": {"source": "Work hard", "require": {"changed": ["done"]}, "tasks": ["a"]},
+        "asks": {
+            "source": ["Ask before a deploy", "Never on Fridays"],
+            "when": {"changed": ["deploy"]},
+            "require": {"answer": "?"},
+        },
+    }
+    passes = f"test $task = a || {{ {USES_PDF}; false; }}"
+    project = Project(repo, passes, files, tasks=("a", "b"), rules=rules)
+
+    result = ablate(repo, "--history", project.history)
+
+    assert [name for name, effect in effects(result).items() if effect != "untested"] == ["Idle"]
+    assert "Nothing passes with it either" in result.markdown
+    project.calls()
+    again = ablate(repo, "--history", project.history, out="again")
+    assert (again.report["ablation"], project.calls()) == (result.report["ablation"], 0)
+    project.apply(result.out / "ablation.patch")
+    assert repo.git("status", "--porcelain") == "M CLAUDE.md"
+    assert project.read("CLAUDE.md").decode() == kept
+
+
 def test_a_used_skill_is_tested_and_a_secret_in_a_heading_stays_out(repo):
     secret = "made-up-secret-" + "x7" * 20
-    used = """echo '{"skills_used": ["pdf"]}' >$FAIRTRIAL_REPORT; test -f .claude/*/pdf/SKILL.md"""
+    used = f"{USES_PDF}; test -f .claude/*/pdf/SKILL.md"
     files = {
         "CLAUDE.md": f"## Use the key {secret} always\n\nText.\n",
         ".claude/skills/pdf/SKILL.md": SKILL,
@@ -122,6 +157,8 @@ def test_it_keeps_to_the_budget_and_resumes_with_no_repeat(repo):
     assert (project.calls(), first.report["stop_reason"]) == (14, "trials")
     assert set(effects(first).values()) == {"untested"}
     assert "Ablation unfinished" in first.markdown
+    for other in (repo.run("--resume", "--out", first.out), ablate(repo, "Style", "--resume")):
+        assert (other.status, "an ablation of every part" in other.stderr) == (2, True)
     second = ablate(repo, "--resume")
 
     assert effects(second) == EXPECTED

@@ -44,6 +44,18 @@ def test_one_part_needs_no_trials_and_a_deletion_names_the_line_after_it(repo):
     assert result.report["search_trials"] == []
 
 
+def test_no_patch_brings_back_a_secret_in_a_binary_file(repo):
+    secret = "made-up-secret-" + "x7" * 20
+    files = {"a.bin": b"\0good" + secret.encode()}
+    project = Project(repo, "grep -qa good a.bin", files, agent={"env": {"KEY": "${KEY}"}})
+    repo.write({"a.bin": b"\0bad"})
+
+    result = repo.run("--base", project.base, env={"KEY": secret})
+
+    assert blamed(result) == [("a.bin", 1)]
+    assert not (result.out / "blame.patch").exists()
+
+
 def test_turned_off_it_runs_only_when_asked_and_leaves_the_verdict_alone(repo):
     project = Project(repo, says(2), EIGHT, blame=False)
     first = project.compare(ALL_CHANGED)
@@ -143,6 +155,7 @@ def test_a_broken_rule_is_traced_on_its_task(repo):
 
     assert (blamed(result), result.report["blame_search"]["rule"]) == ([("CLAUDE.md", 9)], "finish")
     assert len(result.report["search_trials"]) <= 4
+    assert [each["line"] for each in result.report["uncovered"]] == [1, 3, 5, 7, 11, 13, 15]
 
 
 def test_the_merge_of_shards_traces_a_fallen_score(repo):

@@ -11,12 +11,15 @@ import yaml
 from fairtrial.config.load import Request, load
 from fairtrial.config.overlay import overlay
 from fairtrial.config.parts.changes import parts_of_change
-from fairtrial.config.parts.edits import edited
+from fairtrial.config.parts.edits import Part, edited
+from fairtrial.config.parts.hooks import hooks_in
 from fairtrial.config.parts.mixing import Mixer
 from fairtrial.config.parts.sections import named, removable_parts
+from fairtrial.engine.subjects import parts_to_study, subject_of
 from fairtrial.errors import ConfigError
 from fairtrial.files import File
 from fairtrial.records.run import Selection
+from fairtrial.search.slots import Outcome
 from tests.blame.project import Project, blamed, rules, says
 from tests.support import suites
 
@@ -235,6 +238,68 @@ def test_a_set_ups_sections_skills_and_hooks(repo, saved):
         "model": "kept",
         "hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "echo two"}]}]},
     }
+
+
+def test_a_heading_names_the_sections_under_it(repo):
+    text = "Top\n===\n## Tests\n### Unit\nA.\n#### Slow\nB.\n\nStyle\n---\nC.\n### Names\nD.\n"
+    parts = removable_parts(mixer(repo, {"CLAUDE.md": text}))
+
+    found = [[x.name for x in named(parts, [each])] for each in ("Tests", "Style", "CLAUDE.md:4")]
+
+    assert found == [["Unit", "Slow"], ["Style", "Names"], ["Unit"]]
+
+
+def test_any_hooks_leave_json_as_it_was_written():
+    def saved(gone, indent, ending):
+        events = {
+            event: [
+                {"hooks": [{"command": x} for x in group if x not in gone]}
+                for group in groups
+                if not gone.issuperset(group)
+            ]
+            for event, groups in {"Stop": ["ab", "c"], "PreToolUse": ["d"]}.items()
+        }
+        hooks = json.dumps({k: v for k, v in events.items() if v}, indent=indent)
+        text = f'\ufeff{{"allow":["\\u00e9",1.50], // "hooks": {{\n"hooks": {hooks} /* , */}}'
+        return File(text.replace("\n", ending).encode())
+
+    for form in [(None, "\n"), (2, "\r\n"), ("\t", "\n")]:
+        head = {"s.json": saved(set(), *form)}
+        hooks = hooks_in("s.json", head["s.json"])
+        for some in (each for size in (1, 2, 3, 4) for each in combinations(hooks, size)):
+            left = edited(head, [Part((), (each.removal,)) for each in some])
+
+            assert left == {"s.json": saved({each.action for each in some}, *form)}
+
+
+def test_only_what_every_session_meets_can_be_called_idle(repo):
+    def hooked(*matchers):
+        return [{"matcher": x, "hooks": [{"command": f"echo {x}"}]} for x in matchers]
+
+    hooks = {
+        "PreToolUse": hooked("Edit|Bash", "WebFetch", "("),
+        "SessionStart": hooked("startup", "compact"),
+        "PreCompact": hooked("*"),
+    }
+    files = {
+        "CLAUDE.md": "# Top\n@docs/more.md\n",
+        "docs/more.md": "# Imported\nText.\n",
+        "AGENTS.md": "# For another CLI\nText.\n",
+        "api/CLAUDE.md": "# Nested\nText.\n",
+        ".claude/rules/all.md": "# General\nText.\n",
+        ".claude/rules/sql.md": "---\npaths: ['*.sql']\n---\n# Scoped\nText.\n",
+        ".claude/settings.json": json.dumps({"hooks": hooks}),
+    }
+    repo.commit(claude() | files)
+    suite = load(Request(repo.path), {})
+    seen = [[Outcome({"reward": 1}, tools=frozenset({"Bash"}))]]
+
+    parts = parts_to_study(Mixer(suite, "bot", Selection()), suite.tasks)
+
+    met = {x.name for x in parts if not subject_of(x, []).why_unproven(seen)}
+    loaded = {"Top", "Imported", "General"}
+    assert met == {*loaded, "PreToolUse: echo Edit|Bash", "SessionStart: echo startup"}
+    assert ({x.name for x in parts if x.tokens}, len(parts)) == (loaded, 12)
 
 
 def test_a_repository_that_is_one_skill_can_go_without_it(repo):

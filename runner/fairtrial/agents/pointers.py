@@ -42,7 +42,7 @@ def parse_json(text: str, *, comments: bool = False, bom: bool = True) -> Fields
         raise UnreadableError("It starts with a byte order mark. Save it as UTF-8 without one.")
     text = text.removeprefix("\ufeff")
     if comments:
-        text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+        text = without_comments(text)
     try:
         value = json.loads(text if text.strip() else "{}")
     except (ValueError, RecursionError) as error:
@@ -50,6 +50,11 @@ def parse_json(text: str, *, comments: bool = False, bom: bool = True) -> Fields
     if not isinstance(value, dict):
         raise UnreadableError("It is not a JSON object.")
     return Fields(value)
+
+
+def without_comments(text: str) -> str:
+    """Return JSON with its comments blanked, so that all else keeps its place."""
+    return _COMMENT.sub(lambda found: found[1] or re.sub(r".", " ", found[0]), text)
 
 
 def parse_toml(text: str) -> Fields:

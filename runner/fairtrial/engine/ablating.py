@@ -6,28 +6,29 @@ from itertools import count
 from pathlib import Path
 
 from fairtrial.config.parts.mixing import Mixer
-from fairtrial.config.parts.sections import Removable, named, removable_parts, require_known
-from fairtrial.config.sources import find_source
+from fairtrial.config.parts.sections import Removable, named, require_known
 from fairtrial.config.suite import Task
 from fairtrial.engine.planning import Plan
 from fairtrial.engine.searching import Mixes, Search, Wish, has_result
+from fairtrial.engine.subjects import parts_to_study, rules_by_part, subject_of
 from fairtrial.errors import ConfigError
 from fairtrial.guards.text import counted, first_few
 from fairtrial.records.metrics import RULE, metric_named
-from fairtrial.records.parts import skill_stem
 from fairtrial.records.run import Run, StopReason
 from fairtrial.records.searches import Ablated, AblationChoice, AblationSearch, Effect
 from fairtrial.records.table import standing
 from fairtrial.records.trial import Trial, safe_name
-from fairtrial.search.ablation import INTACT, SCREENING, Ablation, Confirmed, Doubt, Subject
+from fairtrial.search.ablation import INTACT, SCREENING, Ablation, Confirmed
 from fairtrial.search.differences import largest_effect, trials_for_bound
 from fairtrial.search.slots import Outcome, Slot
+from fairtrial.search.subjects import Doubt
 from fairtrial.verdict.metrics import mean, pass_or_fail
 from fairtrial.verdict.saved import decide
 
 _DOUBTS: dict[Doubt, str] = {
     "skill-unused": "No task used this skill.",
-    "rule-unmet": "Its rules came up too seldom, or in no task.",
+    "rule-unmet": "One of its rules came up too seldom, or in no task.",
+    "unseen": "It acts only in some sessions, and nothing shows that a task met it.",
     "nothing-passes": "Nothing passes with it either, so no drop could show.",
     "unloadable": "The set-up does not load without it.",
     "untraced": "A result moved, and the trials could not tell whether this part moved it.",
@@ -42,7 +43,8 @@ def narrow_for_ablation(plan: Plan, run: Run, choice: AblationChoice) -> None:
     if plan.is_comparison:
         raise ConfigError("An ablation tests one commit, and has no base.", "Leave the base out.")
     names = dict.fromkeys(cell.variant for cell in plan.cells)
-    parts = {name: removable_parts(Mixer(plan.suite, name, run.selection)) for name in names}
+    mixers = {name: Mixer(plan.suite, name, run.selection) for name in names}
+    parts = {name: parts_to_study(mixer, plan.suite.tasks) for name, mixer in mixers.items()}
     require_known([part for each in parts.values() for part in each], choice.parts)
     run.ablation = [_untested(p, name) for name in names for p in named(parts[name], choice.parts)]
     counts = Counter(part.variant for part in run.ablation)
@@ -115,18 +117,12 @@ class _Study:
     ) -> None:
         self._run, self._name = run, name
         mixer = Mixer(plan.suite, name, run.selection)
-        self._parts = named(removable_parts(mixer), choice.parts)
+        self._parts = named(parts_to_study(mixer, plan.suite.tasks), choice.parts)
         self.mixes = Mixes(mixer, [each.part for each in self._parts])
         tasks = sorted(cell.task for cell in plan.cells if cell.variant == name)
         self._measures = {task: _measures(plan.tasks[task]) for task in tasks}
-        self._rules = _rules_by_part(self._parts, mixer, plan.suite.tasks)
-        subjects = [
-            Subject(
-                measures=frozenset(RULE + rule for rule in rules),
-                skills=part.known_as,
-            )
-            for part, rules in zip(self._parts, self._rules, strict=True)
-        ]
+        self._rules = rules_by_part(self._parts, mixer, plan.suite.tasks)
+        subjects = list(map(subject_of, self._parts, self._rules))
         self._search = Ablation(subjects, tasks, choice.bound, run.gate.false_alarm_rate / variants)
         self._leave_in_what_others_need()
         self._steps = iter([self._search.screening()]) if run.shard else self._search.steps()
@@ -219,8 +215,8 @@ class _Study:
     def _put(self, slot: Slot, trial: Trial) -> None:
         values = {name: metric_named(name).of(trial) for name in self._measures[slot.task]}
         figures = {name: value for name, value in values.items() if value is not None}
-        skills = frozenset(map(skill_stem, trial.skills.used))
-        self._search.outcomes.setdefault(slot, Outcome(figures, skills))
+        outcome = Outcome(figures, frozenset(trial.skills.met), frozenset(trial.tools))
+        self._search.outcomes.setdefault(slot, outcome)
 
 
 def _untested(part: Removable, variant: str) -> Ablated:
@@ -247,21 +243,3 @@ def _expected_trials(tasks: int, parts: int, bound: float) -> int:
 
 def _measures(task: Task) -> list[str]:
     return ["reward", "score", *(RULE + rule.name for rule in task.rules)]
-
-
-def _rules_by_part(
-    parts: Sequence[Removable], mixer: Mixer, tasks: Sequence[Task]
-) -> list[list[str]]:
-    """Return for each part the rules whose `source` lies in it."""
-    sources = {(r.name, words) for task in tasks for r in task.rules for words in r.source}
-    places = [(name, *at) for name, words in sources for at in find_source(words, mixer.head.files)]
-    return [
-        sorted(
-            {
-                name
-                for name, path, first, last in places
-                if path == part.file and first <= part.last_line and last >= part.line
-            }
-        )
-        for part in parts
-    ]

@@ -51,7 +51,8 @@ class ChangedLines:
                 continue
             removed, added = _lines(hunk)
             gone, new = _outside(removed, in_base), _outside(added, in_head)
-            if gone or new:
+            only_rewords_covered_lines = not gone and len(added) <= len(removed)
+            if (gone or new) and not only_rewords_covered_lines:
                 yield Hunk(
                     file=hunk.file,
                     base_line=min(gone, default=hunk.base_line),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fairtrial.engine.planning import Plan
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.files import fingerprint
+from fairtrial.guards.text import first_few
 from fairtrial.history.ledger import merged
 from fairtrial.records.history import Ledger
 from fairtrial.records.run import Run
@@ -56,6 +57,7 @@ def start_from(run: Run, plan: Plan, ledger: Ledger, earlier: Run | None) -> lis
     searched = distinct([*(earlier.search_trials if earlier else ()), *ledger.search_trials])
     run.search_trials = [trial for trial in searched if trial.fingerprint in contents]
     if earlier:
+        _require_the_same_parts(run, earlier)
         if stale := next((trial for trial in earlier.trials if not is_current(trial)), None):
             raise ConfigError(
                 f"The saved trial {stale.dir} is of other tasks, files, images or settings than "
@@ -68,6 +70,18 @@ def start_from(run: Run, plan: Plan, ledger: Ledger, earlier: Run | None) -> lis
     run.trials = list({trial.key: trial for trial in ledger.trials if is_current(trial)}.values())
     run.bets = list(ledger.bets)
     return [trial for trial in ledger.trials if not is_current(trial)]
+
+
+def _require_the_same_parts(run: Run, earlier: Run) -> None:
+    """Raise ConfigError if going on would lose an ablation's findings, or pay for other parts."""
+    asked, saved = run.selection.ablate, earlier.selection.ablate
+    if saved and not (asked and set(asked.parts) == set(saved.parts)):
+        raise ConfigError(
+            f"The saved run is an ablation of {first_few(saved.parts) or 'every part'}.",
+            "Go on with `ablate` and the same parts, or start a new run.",
+        )
+    if asked and not saved:
+        raise ConfigError("The saved run is no ablation.", "Start a new run.")
 
 
 def _together(earlier: Run, ledger: Ledger) -> Ledger:

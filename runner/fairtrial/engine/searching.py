@@ -11,7 +11,6 @@ from fairtrial.config.parts.mixing import Mixer
 from fairtrial.config.suite import Variant
 from fairtrial.engine.planning import Plan
 from fairtrial.errors import ConfigError
-from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.folder import SEARCH_TRIALS, write_atomically
 from fairtrial.records.run import Run, StopReason
 from fairtrial.records.trial import Trial, trial_dir
@@ -68,7 +67,7 @@ class Mixes:
     def save_patch(self, numbers: frozenset[int], path: Path) -> str | None:
         """Write the patch that takes some parts away. Return its name, if there can be one."""
         patch = self.mixer.patch(self._named(numbers)) if numbers else None
-        if not patch or SECRETS.data(patch) != patch:
+        if not patch:
             path.unlink(missing_ok=True)
             return None
         write_atomically(path, patch)

@@ -21,7 +21,7 @@ KEPT = {
     *("fingerprint", "bet", "dir", "agent", "agent_version", "provider", "model", "effort"),
     *("billing", "started", "seconds", "total_seconds", "exit_status", "retries", "retry_usage"),
     *("iterations", "activity", "failure_modes", "expectations", "capped"),
-    *("without", "slot"),
+    *("without", "slot", "tools"),
     *("figures", "replaces", "doubted", "images", "changed_files", "rules", "unknown_rules"),
     "question_usage",
 }

@@ -119,6 +119,8 @@ class Trial(Record):
     """Of each time that the judge was asked the rules' questions."""
     rule_weights: dict[str, float] = Field(default_factory=dict)
     """Of an eval's assertions and graders, whose weighted share is its reward."""
+    tools: list[str] = Field(default_factory=list)
+    """The names of those that the agent called with success."""
 
     @property
     def key(self) -> tuple[str, str, Arm, int]:

@@ -9,12 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fairtrial.records.metrics import RULE
 from fairtrial.search import differences
 from fairtrial.search.bisection import Assessment, Counts, Probe, Problem, assess, favouring
 from fairtrial.search.slots import Outcome, Slot, Steps, side_by_side
+from fairtrial.search.subjects import Doubt, Subject
 from fairtrial.verdict.metrics import mean
 
 SCREENING = 3
@@ -30,18 +31,6 @@ _FIRST_SHARE = 0.7
 """Of the error rate. Each later pass has this share of what is left."""
 _HOPELESS = 0.05
 """The wealth at which a confirmation is given up."""
-
-Doubt = Literal["skill-unused", "rule-unmet", "nothing-passes", "unloadable", "untraced"]
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What is known of a part beforehand."""
-
-    measures: frozenset[str] = frozenset()
-    """The rules that test its words."""
-    skills: frozenset[str] = frozenset()
-    """If it is a skill, the names that a trial may know it by."""
 
 
 @dataclass(frozen=True)
@@ -105,12 +94,17 @@ class Ablation:
             removed = self._in_doubt() if number else screened
             if not removed:
                 return
-            is_final = removed == self._in_doubt()
+            unproven = self._unproven()
+            is_final = removed == self._in_doubt() and not unproven
             compared = yield from self._remove(removed, number, may_go_on=is_final)
             if suspects := _suspects(compared):
                 yield from self._trace(suspects, removed, number, failures)
                 continue
-            self._note_unmeasured(removed, {each.measure for each in compared})
+            self.untested |= unproven
+            measured = {each.measure for each in compared}
+            for part in self._in_doubt():
+                if self.subjects[part].unmet_rules(measured):
+                    self.untested[part] = "rule-unmet"
             if removed == self._in_doubt():
                 self._clear(removed, compared)
                 return
@@ -119,20 +113,24 @@ class Ablation:
         settled = {part for each in self.confirmed for part in each.parts}.union(self.untested)
         return frozenset(range(len(self.subjects))) - settled
 
-    def _note_unmet(self) -> None:
-        slots = [Slot(t, frozenset(), INTACT, n) for t in self.tasks for n in range(SCREENING)]
-        seen = [self.outcomes[slot] for slot in slots]
-        used = {skill for each in seen for skill in each.skills}
-        for part in self._in_doubt():
-            if self.subjects[part].skills and used.isdisjoint(self.subjects[part].skills):
-                self.untested[part] = "skill-unused"
-        self._note_unmeasured(self._in_doubt(), {name for each in seen for name in each.figures})
+    def _screened(self) -> dict[str, list[Outcome]]:
+        """Return each task's first outcomes with every part."""
+        return {
+            task: [self.outcomes[Slot(task, frozenset(), INTACT, n)] for n in range(SCREENING)]
+            for task in self.tasks
+        }
 
-    def _note_unmeasured(self, parts: frozenset[int], measured: set[str]) -> None:
-        for part in parts:
-            subject = self.subjects[part]
-            if subject.measures and not subject.skills and measured.isdisjoint(subject.measures):
-                self.untested.setdefault(part, "rule-unmet")
+    def _note_unmet(self) -> None:
+        seen = [each for outcomes in self._screened().values() for each in outcomes]
+        for part in self._in_doubt():
+            if doubt := self.subjects[part].why_unmet(seen):
+                self.untested[part] = doubt
+
+    def _unproven(self) -> dict[int, Doubt]:
+        """Return the parts that may yet show an effect, and that can never be called spare."""
+        seen = list(self._screened().values())
+        doubts = {part: self.subjects[part].why_unproven(seen) for part in self._in_doubt()}
+        return {part: doubt for part, doubt in doubts.items() if doubt}
 
     def _clear(self, removed: frozenset[int], compared: list[Difference]) -> None:
         """Call the removed parts spare, unless no result could have dropped."""

@@ -24,6 +24,7 @@ class Outcome:
     """From 0 to 1, by the names of their metrics."""
     skills: frozenset[str] = frozenset()
     """Those that it used."""
+    tools: frozenset[str] = frozenset()
 
 
 Steps: TypeAlias = Generator[list[Slot], None, Result]

@@ -34,6 +34,8 @@ CHECK_TAIL = 1_500
 
 def blank_trial(task: Task, variant: Variant, arm: Arm, attempt: int) -> Trial:
     settings = variant.settings
+    # A command has no known folders, and may find any skill among its files.
+    among_files = () if find(settings.agent).skill_folders else variant.outline.skills
     return Trial(
         task=task.name,
         variant=variant.name,
@@ -45,7 +47,7 @@ def blank_trial(task: Task, variant: Variant, arm: Arm, attempt: int) -> Trial:
         provider=find(settings.agent).provider(settings),
         model=settings.model,
         effort=settings.effort,
-        skills=Skills(installed=sorted({*variant.skills, *task.skills})),
+        skills=Skills(installed=sorted({*variant.skills, *among_files, *task.skills})),
     )
 
 
@@ -63,6 +65,7 @@ def fill_in(trial: Trial, task: Task, result: TryResult) -> None:
         trial.skills.loaded, trial.skills.used = trace.skills_loaded, trace.skills_used
         trial.skills.traced = bool(trace.turns) or trace.reports_skills
         trial.skills.touched = skills_touched(trace.calls, trial.skills.installed)
+        trial.tools = sorted({call.name for call in trace.calls if not call.failed})
         trial.load_failures = trace.load_failures
     trial.flags = SECRETS.json(list(dict.fromkeys([*work.flags, *result.flags])))
     trial.check_tail = _check_output(task, result)[-CHECK_TAIL:].decode(errors="replace").strip()

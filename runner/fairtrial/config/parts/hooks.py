@@ -1,24 +1,31 @@
 """Finds the hooks in a settings file, each with the edit that removes it."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from fairtrial.agents.events import Fields
 from fairtrial.agents.pointers import UnreadableError, parse_json, parse_toml
 from fairtrial.config.parts import edits
 from fairtrial.config.parts.edits import Edit
+from fairtrial.config.parts.json_text import Key, member_at, without_member
 from fairtrial.files import File
 
 _TABLE = re.compile(r"\s*\[\[?\s*([\w.-]+)\s*\]\]?\s*(#.*)?$")
-_INDENT = re.compile(r'^([ \t]+)"', re.MULTILINE)
 
 
-def hooks_in(path: str, file: File) -> list[tuple[str, int, Edit]]:
-    """Return each hook's name, first line and removal. A file that does not parse has none."""
+class Hook(NamedTuple):
+    event: str
+    matcher: str
+    action: str
+    line: int
+    removal: Edit
+
+
+def hooks_in(path: str, file: File) -> list[Hook]:
+    """Return a file's hooks. A file that does not parse has none."""
     if b"hooks" not in file.data:
         return []
     try:
@@ -29,38 +36,34 @@ def hooks_in(path: str, file: File) -> list[tuple[str, int, Edit]]:
         return []
 
 
-def _in_json(path: str, text: str) -> Iterator[tuple[str, int, Edit]]:
-    events = parse_json(text, comments=True)["hooks"]
-    at = text.find('"hooks"')
-    for event, groups in events.raw.items():
-        at = max(at, text.find(json.dumps(event), at))
+def _in_json(path: str, text: str) -> Iterator[Hook]:
+    for event, groups in parse_json(text, comments=True)["hooks"].raw.items():
         for group, entry in enumerate(groups if isinstance(groups, list) else []):
-            inner = Fields(entry).raw.get("hooks")
+            inner, matcher = Fields(entry).raw.get("hooks"), Fields(entry).text("matcher")
             for number, hook in enumerate(inner if isinstance(inner, list) else [entry]):
-                action = _action(Fields(hook))
-                at = max(at, text.find(json.dumps(action, ensure_ascii=False), at + 1))
-                line = text.count("\n", 0, max(text.rfind("{", 0, at), 0)) + 1
-                removal = partial(_without_hook, event, group, number)
-                yield f"{event}: {action}", line, edits.Rewrite(path, removal, (group, number))
+                own: list[Key] = ["hooks", number] if isinstance(inner, list) else []
+                start = member_at(text, ["hooks", event, group, *own]).start
+                cut = partial(_without_hook, event, group, number)
+                removal = edits.Rewrite(path, cut, (group, number))
+                line = text.count("\n", 0, start) + 1
+                yield Hook(event, matcher, _action(Fields(hook)), line, removal)
 
 
 def _without_hook(event: str, group: int, number: int, file: File | None) -> File:
+    """Cut out a hook, with its group and its event if it is their last."""
     assert file
-    settings: dict[str, Any] = dict(parse_json(file.text, comments=True).raw)
-    groups = settings["hooks"][event]
+    groups = parse_json(file.text, comments=True)["hooks"].raw[event]
     inner = Fields(groups[group]).raw.get("hooks")
+    keys: list[Key] = ["hooks", event]
     if isinstance(inner, list) and len(inner) > 1:
-        del inner[number]
+        keys += [group, "hooks", number]
     elif len(groups) > 1:
-        del groups[group]
-    else:
-        del settings["hooks"][event]
-    indent = found[1] if (found := _INDENT.search(file.text)) else None
-    text = json.dumps(settings, indent=indent, ensure_ascii=False) + "\n"
-    return replace(file, data=text.encode(errors="replace").replace(b"\n", edits.line_ending(file)))
+        keys.append(group)
+    text = without_member(file.data.decode(errors="surrogateescape"), keys)
+    return replace(file, data=text.encode(errors="surrogateescape"))
 
 
-def _in_toml(path: str, text: str) -> Iterator[tuple[str, int, Edit]]:
+def _in_toml(path: str, text: str) -> Iterator[Hook]:
     """Yield each `[[hooks.EVENT]]` with the tables under it."""
     lines = text.removesuffix("\n").split("\n")
     tables = [(at, found[1]) for at, line in enumerate(lines) if (found := _TABLE.match(line))]
@@ -71,7 +74,8 @@ def _in_toml(path: str, text: str) -> Iterator[tuple[str, int, Edit]]:
             own = lines[start : next(later, len(lines))]
             (group,) = parse_toml("\n".join([*own, ""]))["hooks"].each(event)
             actions = ", ".join(map(_action, group.each("hooks")))
-            yield f"{event}: {actions}", start + 1, edits.Splice(path, start + 1, len(own))
+            removal = edits.Splice(path, start + 1, len(own))
+            yield Hook(event, group.text("matcher"), actions, start + 1, removal)
 
 
 def _action(hook: Fields) -> str:

@@ -15,6 +15,7 @@ from fairtrial.config.source import Source
 from fairtrial.config.suite import Suite, Variant
 from fairtrial.errors import ConfigError
 from fairtrial.files import File
+from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.run import Selection
 from fairtrial.repo.scratch import ScratchRepository
 from fairtrial.repo.trees import Tree, join
@@ -75,7 +76,7 @@ class Mixer:
         return variant
 
     def patch(self, parts: Collection[Part]) -> bytes | None:
-        """Return what `git apply` needs to take the parts away, if that can be written."""
+        """Return what `git apply` needs to take the parts away, if it can be written safely."""
         after = self._edited(parts)
         before = {path: self.files[path] for path in after}
         if entry := self._entry(parts):
@@ -93,7 +94,10 @@ class Mixer:
         with tempfile.TemporaryDirectory(prefix="fairtrial-") as folder:
             scratch = ScratchRepository(Path(folder))
             scratch.commit(before.items(), sorted(after.items(), key=lambda each: bool(each[1])))
-            return scratch.run("diff", "--binary", "--no-renames", "main^", "main")
+            patch = scratch.run("diff", "--binary", "--no-renames", "main^", "main")
+        # Git packs a binary file, so a secret in one does not show in the patch.
+        packed = (f.data for f in (*before.values(), *after.values()) if f and b"\0" in f.data)
+        return None if any(SECRETS.data(each) != each for each in (patch, *packed)) else patch
 
     @cached_property
     def _old_name(self) -> str:

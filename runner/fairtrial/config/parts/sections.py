@@ -11,7 +11,7 @@ from fairtrial.agents.pointers import FRONT_MATTER, front_matter
 from fairtrial.agents.skills import MANIFEST
 from fairtrial.config.parts import edits
 from fairtrial.config.parts.edits import Part
-from fairtrial.config.parts.hooks import hooks_in
+from fairtrial.config.parts.hooks import Hook, hooks_in
 from fairtrial.config.parts.mixing import Mixer
 from fairtrial.config.setup.documents import is_document
 from fairtrial.config.setup.published import skills_among
@@ -45,6 +45,10 @@ class Removable:
     part: Part
     known_as: frozenset[str] = frozenset()
     """For a skill, the names that a trace may give it."""
+    under: tuple[str, ...] = ()
+    """For a section, the headings that it lies under."""
+    hook: tuple[str, str] | None = None
+    """For a hook, its event and its matcher."""
 
 
 def removable_parts(mixer: Mixer) -> list[Removable]:
@@ -59,9 +63,7 @@ def removable_parts(mixer: Mixer) -> list[Removable]:
         if path in files and path not in in_skills and edits.is_text(files[path]):
             found += _sections(path, files[path])
     for path in files.keys() - in_skills:
-        for name, line, edit in hooks_in(path, files[path]):
-            part = Part((Hunk(file=path, line=line, removed=[name]),), (edit,))
-            found.append(Removable("hook", _shown(name), path, line, line, None, part))
+        found += (_hook(path, each) for each in hooks_in(path, files[path]))
     return sorted(found, key=lambda each: (each.file, each.line))
 
 
@@ -91,7 +93,8 @@ def _is_meant(part: Removable, wanted: str) -> bool:
         return part.line <= int(line) <= part.last_line
     wanted = wanted.removeprefix("./").lstrip("# ").rstrip("/").casefold()
     event = part.name.partition(":")[0] if part.kind == "hook" else part.name
-    names = [each.casefold() for each in (part.name, event, part.file, f"{part.kind}s")]
+    spellings = part.name, *part.under, event, part.file, f"{part.kind}s"
+    names = [each.casefold() for each in spellings]
     is_inside = part.file.casefold().startswith(f"{wanted}/")
     return is_inside or any(each == wanted or fnmatchcase(each, wanted) for each in names)
 
@@ -121,6 +124,13 @@ def _skill(folder: str, paths: Sequence[str], files: dict[str, File]) -> Removab
     return Removable("skill", _shown(name), path, 1, last_line, tokens, part, known_as)
 
 
+def _hook(path: str, hook: Hook) -> Removable:
+    name, line = f"{hook.event}: {hook.action}", hook.line
+    part = Part((Hunk(file=path, line=line, removed=[name]),), (hook.removal,))
+    when = hook.event, hook.matcher
+    return Removable("hook", _shown(name), path, line, line, None, part, hook=when)
+
+
 def _shown(name: str) -> str:
     return one_line(SECRETS.text(name), _LONGEST_NAME)
 
@@ -143,17 +153,25 @@ def _sections(path: str, file: File, *, by_heading: bool = True) -> Iterator[Rem
             for at in prose
             if lines[at][:1].strip() and (not lines[at - 1].strip() or _ITEM.match(lines[at]))
         ]
+    above: dict[int, str] = {}
+    """The headings that are still open, by their levels."""
     for start, end in pairwise(sorted({first, *starts, max(len(lines), first)})):
-        own = lines[start:end]
-        if not "".join(own[_heading_length(lines, start, first) :]).strip():
-            continue
-        title = next(line for line in own if line.strip())
-        name = _shown(_MARKER.sub("", title))
-        shown = Hunk(file=path, line=start + 1, removed=own)
-        part = Part((shown,), (edits.Splice(path, start + 1, len(own)),))
-        yield Removable(
-            "section", name, path, start + 1, end, estimated_tokens("\n".join(own)), part
-        )
+        own, heading = lines[start:end], _heading_length(lines, start, first)
+        name = _shown(_MARKER.sub("", next(filter(str.strip, own), "")))
+        if heading:
+            level = _level(lines[start : start + heading])
+            above = {n: title for n, title in above.items() if n < level} | {level: name}
+        if "".join(own[heading:]).strip():
+            shown = Hunk(file=path, line=start + 1, removed=own)
+            part = Part((shown,), (edits.Splice(path, start + 1, len(own)),))
+            tokens, under = estimated_tokens("\n".join(own)), tuple(above.values())
+            yield Removable("section", name, path, start + 1, end, tokens, part, under=under)
+
+
+def _level(heading: Sequence[str]) -> int:
+    if len(heading) == 1:
+        return len(heading[0].split()[0])
+    return 1 if "=" in heading[1] else 2
 
 
 def _heading_length(lines: Sequence[str], at: int, first: int) -> int:

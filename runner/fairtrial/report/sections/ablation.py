@@ -55,12 +55,12 @@ def part_charts(run: Run) -> Iterator[PartChart]:
         parts = [part for part in parts_of(run, search.variant) if part.tokens]
         dearest = sorted(parts, key=lambda part: -(part.tokens or 0))[:MOST_BARS]
         rows = [PartRow(part.name, part.tokens or 0, EFFECTS[part.effect]) for part in dearest]
-        which = f"The {len(rows)} largest of {len(parts):,}" if len(parts) > len(rows) else "Each"
+        which = f", for the {len(rows)} largest of {len(parts):,}" if len(parts) > len(rows) else ""
         if rows:
             yield PartChart(
                 name=f"parts-{safe_name(search.variant)}.png",
                 title=f"What each part of {search.variant} costs, and what it does",
-                subtitle=f"{which}, by the tokens that it adds to every request (estimated).",
+                subtitle=f"Tokens added to every request (estimated){which}.",
                 rows=rows,
             )
 
@@ -90,15 +90,16 @@ def _meaning(run: Run, search: AblationSearch, parts: list[Ablated]) -> list[Blo
     if spare := [part for part in parts if part.effect == "none-found"]:
         points = math.ceil(100 * (search.bound or 0))
         tokens = counted(sum(part.tokens or 0 for part in spare), "token")
+        them = "it" if len(spare) == 1 else "them"
         text: list[Text] = [
             Strong("What can go:"),
-            f" {counted(len(spare), 'part')}, which add about {tokens} to every request. With all "
-            f"of them removed, each check, score and rule stayed within {points} points in 100, "
-            "at 90% confidence. What no task or rule measures may still need them.",
+            f" {counted(len(spare), 'part')}, with about {tokens} in every request. Without "
+            f"{them}, each check, score and rule stayed within {points} points in 100, at 90% "
+            f"confidence. What no task or rule measures may still need {them}.",
         ]
         if search.patch:
             where = "the run's artifact" if run.front == "action" else "the output folder"
-            text += [" ", Code(search.patch), f" in {where} removes them."]
+            text += [" ", Code(search.patch), f" in {where} removes {them}."]
         blocks.append(Paragraph(text))
     note = "Tokens are an estimate of what a part adds to every request."
     if any(part.effect in ("needed", "harmful") for part in parts):
