@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.overhead.cold import NETWORK, PROJECT
-from benchmarks.overhead.measuring import Row, Setting, call
+from benchmarks.overhead.measuring import Row, Setting, call, timed
 from tests.github.job import Jobs, finished
 from tests.github.project import Project
 from tests.support.fake_github import FakeGitHub
@@ -22,7 +22,7 @@ def measure(setting: Setting) -> Iterator[Row]:
         origin = Repository(setting.scratch / "shortcut/repo", setting.scratch / "home")
         project, jobs = Project(origin, github), Jobs(setting.scratch, github)
         project.start()
-        took = setting.medians(build=build, action=lambda: action(project, jobs))
+        took = {"action": timed(lambda: action(project, jobs))[0], "build": timed(build)[0]}
     ratio = took["action"] / took["build"]
     figures = f"{took['action']:.1f} s against {took['build']:.0f} s: {ratio:.2f} times"
     what = "The Action on an unaffected pull request, against its image's build"
