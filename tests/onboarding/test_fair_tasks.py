@@ -162,6 +162,15 @@ def test_the_image_has_git_and_the_projects_package_manager(repo, project, chang
     assert rewards(repo, {"obeys": obeys}, network="none") == {"obeys": 1}
 
 
+@pytest.mark.docker
+def test_a_build_that_fails_is_quoted(repo):
+    repo.commit({"a.sh": ""})
+    repo.commit({"a.sh": "x=1", "tests/t.sh": "false"}, "Give x its value")
+    own = ("--image", "debian:trixie-slim", "--setup", "echo no $((6 * 7)); exit 1")
+    result = repo.fairtrial("mine", "--command", "sh {tests}", *own)
+    assert "it does not build: no 42" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("message", "lines", "fit"),
     [

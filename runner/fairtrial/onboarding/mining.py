@@ -1,6 +1,7 @@
 """Turns a commit into a task, and keeps those whose tests fail before it and pass after it."""
 
 import posixpath
+import re
 import shlex
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,7 @@ from fairtrial.engine.validity import Finding, examine
 from fairtrial.engine.workbench import Workbench
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files
+from fairtrial.guards.text import end_of
 from fairtrial.onboarding import interface
 from fairtrial.onboarding.choosing import FAIL_AFTER, PASS_BEFORE, Chooser, last_error
 from fairtrial.onboarding.commits import Commit, grading_warnings, is_test, prompt_warnings
@@ -99,7 +101,7 @@ class Miner:
             left = max(1, repeats - 1)  # Choosing has run the tests once on each side.
             finding = examine(runner, self._task(proposal, tree), left, hasty=True)
         except BuildError as error:
-            return Outcome(commit, dropped=f"it does not build{last_error(error.cause)}")
+            return Outcome(commit, dropped=f"it does not build: {_build_fault(error)}")
         except ConfigError as error:
             return Outcome(commit, dropped=error.cause.rstrip("."))
         return _settled(commit, proposal, finding)
@@ -176,6 +178,12 @@ class Miner:
             context = Bundle.of({**proposal.manifests, DOCKERFILE: proposal.dockerfile})
             task = replace(task, environment=replace(task.environment, image=None, context=context))
         return under_rules(task, source, None, asked_for=True)
+
+
+def _build_fault(error: BuildError) -> str:
+    """Return the end of what the failing step printed, without the builder's own lines."""
+    printed = re.findall(r"^\d+\.\d+ (.*)", error.output, re.MULTILINE)
+    return end_of(" ".join(" ".join(printed or [error.cause]).split()), 400)
 
 
 def _settled(commit: Commit, proposal: Proposal, finding: Finding) -> Outcome:
