@@ -56,7 +56,7 @@ def unused_skills(run: Run) -> list[str]:
     for variant in run.variants:
         trials = [t for t in run.trials if (t.variant, t.status) == (variant.name, "scored")]
         head = [trial for trial in trials if trial.arm == "head"]
-        if variant.arm == "head" and head:
+        if variant.arm == "head" and head and not variant.control_for:
             names = {*variant.skills, *(name for each in head for name in each.skills.installed)}
             unused += [
                 f"{name} ({variant.name})" for name in sorted(names) if not uses(trials, name)

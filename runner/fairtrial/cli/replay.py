@@ -12,6 +12,7 @@ from fairtrial.config.load import load
 from fairtrial.engine.saved import origin_of, request_for
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.guards.redaction import SECRETS
+from fairtrial.guards.text import one_line
 from fairtrial.records import folder
 from fairtrial.records.atif import read_trace
 from fairtrial.records.run import Run
@@ -44,6 +45,9 @@ def command(out: Path, name: str, shell: bool, config: Path | None, directory: P
     SECRETS.add(*suite.secrets)
     if not (origin := origin_of(suite, out, trial)):
         raise _changed_since(run, trial)
+    if (trial.rule_weights or origin[0].is_trigger) and not shell:
+        _show_rules(trial)
+        return
     with open_resources(suite, os.environ) as resources:
         attempt = Try(resources, *origin)
         attempt.replay(patch.read_bytes(), shell=shell)
@@ -59,6 +63,17 @@ def command(out: Path, name: str, shell: bool, config: Path | None, directory: P
         raise ServiceError(result.failure.detail, result.failure.remedy)
     reward, _ = reward_of(origin[0], result, read_trace(out / trial.dir) or Trace())
     say(f"Reward: {_shown(reward)} now, {_shown(trial.reward)} in the saved trial.")
+
+
+def _show_rules(trial: Trial) -> None:
+    """Print what an eval or a trigger prompt was graded by, since it has no check."""
+    say("This task has no check to run again. Its rules, in the saved trial:")
+    for name, kept in trial.rules.items():
+        answer = {True: "kept", False: "broken", None: "unknown"}[kept]
+        say(f"  {name}: {answer}. {one_line(trial.rule_evidence.get(name, ''))}".rstrip())
+    if trial.reward is not None:
+        say(f"Reward: {_shown(trial.reward)}.")
+    say("`--shell` opens its workspace, and `fairtrial judge` asks the judge again.")
 
 
 def _changed_since(run: Run, trial: Trial) -> ConfigError:

@@ -18,7 +18,7 @@ def with_controls(suite: Suite) -> Suite:
         tasks = tuple(
             task.name
             for task in suite.tasks
-            if _own_skills(variant, task) and not task.is_trigger
+            if _own_skills(variant, task) and not task.is_trigger and _is_graded(task)
             if variant.tasks is None or task.name in variant.tasks
         )
         if tasks:
@@ -30,13 +30,19 @@ def with_controls(suite: Suite) -> Suite:
             )
     if not variants:
         raise ConfigError(
-            "No variant has a skill with evals, so there is no gain to measure.",
-            "List the evals under `tasks`, and the skills under a variant's `skills` or `plugins`.",
+            "No variant has a skill with evals that can be graded, so there is no gain to measure.",
+            "List the evals under `tasks`, and the skills under a variant's `skills` or `plugins`. "
+            "Assertions need a judge.",
         )
     used = {task for variant in variants.values() for task in variant.tasks or ()}
     tasks_run = [task for task in suite.tasks if task.name in used]
     reference = list(variants)[1] if len(variants) == 2 else None
     return replace(suite, tasks=tasks_run, variants={"head": variants}, reference=reference)
+
+
+def _is_graded(task: Task) -> bool:
+    """With no judge, an eval may be left with nothing that gives a reward."""
+    return any(rule.weight for rule in task.rules)
 
 
 def _own_skills(variant: Variant, task: Task) -> list[str]:

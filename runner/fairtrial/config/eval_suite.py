@@ -9,6 +9,7 @@ from fairtrial.errors import ConfigError
 from fairtrial.formats.evals.case import CaseError
 from fairtrial.guards.text import counted, first_few
 from fairtrial.records.rules import TRIGGER
+from fairtrial.records.verdict import Untested
 
 MOST_REFUSALS = 10
 
@@ -44,6 +45,13 @@ def remarks_on(suite: Suite) -> Iterator[str]:
     for name, variant in suite.variants["head"].items() if limited else ():
         if not registry.find(variant.settings.agent).limits_tools:
             yield f"{name} cannot keep to the `allowed_tools` of {first_few(limited)}: it has all."
+
+
+def untested_evals(suite: Suite) -> list[Untested]:
+    """Return the cases that a change breaks, or adds broken. Once merged, they guard nothing."""
+    names = suite.newly_broken
+    why = "Once this change is merged, that will be left out of every run."
+    return [Untested(what=first_few(names), why=why, reason="broken-eval")] if names else []
 
 
 def refusals(broken: Mapping[str, ConfigError]) -> Iterator[str]:

@@ -22,6 +22,7 @@ _ANYWHERE = re.compile(r"evals\.json|trigger[-_](evals?|queries)\.json")
 _BESIDE_A_SKILL = re.compile(r"evals([-_][\w-]+)?|EVALS?\.md|evals?[-_](set|queries)\.json")
 _TRIGGER_SET = re.compile(r"trigger[\w-]*\.json|evals?[-_](set|queries)\.json")
 _CASE_FILE = re.compile(r"((?:.*/)?evals/.+)/(?:case\.yaml|graders/[^/]+\.md)")
+_RESULTS = re.compile(r"(.*-workspace)/iteration-\d+/.+/(?:eval_metadata|grading)\.json")
 
 
 def is_eval_file(path: str) -> bool:
@@ -37,6 +38,9 @@ def eval_paths(tree: Tree) -> frozenset[str]:
     for path in tree.listing:
         if "eval" in path or "EVAL" in path or "trigger" in path:
             found.update(_holding(tree, path))
+        # skill-creator keeps its runs beside the skill, with the assertions and passing answers.
+        if results := "-workspace/" in path and _RESULTS.fullmatch(path):
+            found.add(results[1])
         if path.endswith(PLUGIN_MANIFEST):
             with suppress(ConfigError):
                 found.update(_moved_by_manifest(tree, path))

@@ -89,6 +89,7 @@ def load(request: Request, environ: Mapping[str, str]) -> Suite:
         dirty=_dirty(head.tree, head_commit, hidden),
         ignored_edits=ignored_edits(base_tasks, head_tasks) if base_tasks else (),
         edited_tasks=_edited(base_tasks, head_tasks) if base_tree else (),
+        newly_broken=sorted(head_tasks.left_out - base_tasks.left_out) if base_tasks else (),
     )
     if not request.tasks_from_head:
         names = {**(base_tasks.drafts if base_tasks else {}), **head_tasks.drafts}

@@ -361,3 +361,5 @@ class Suite:
     blame: bool = True
     arms: "Arms | None" = field(default=None, repr=False, compare=False)
     """What the variants were built from, for building one again without some of its parts."""
+    newly_broken: Sequence[str] = ()
+    """Evals that the head breaks, or adds broken."""

@@ -72,6 +72,8 @@ class Tasks:
     hidden: Hidden
     drafts: dict[str, Draft] = field(init=False, default_factory=dict)
     rulebook: Rulebook = field(init=False)
+    left_out: set[str] = field(init=False, default_factory=set)
+    """The evals that are broken, or that ask for what cannot be honoured."""
 
     def __post_init__(self) -> None:
         source = self.source
@@ -89,6 +91,8 @@ class Tasks:
                         self._add(name, draft)
         for name, case in evals.drafts().items():
             self._add(name, _Loaded(case) if isinstance(case, ConfigError) else case)
+            if isinstance(case, ConfigError):
+                self.left_out.add(name)
         self._refuse_too_many(0)
         for name in source.config.quarantine:
             if name not in self.drafts:

@@ -14,6 +14,7 @@ from fairtrial.records.history import PastResult, PastRun
 from fairtrial.records.metrics import RULES
 from fairtrial.records.trial import Trial
 from fairtrial.records.verdict import Gate
+from fairtrial.verdict.design import Cell
 from fairtrial.verdict.skill_use import still_applies
 from fairtrial.verdict.unmet import unused_skill
 
@@ -41,13 +42,26 @@ def aim(plan: Plan, past: Sequence[PastRun], begun: Iterable[Trial] = ()) -> Non
         spared = skills.unaffected_tasks()
         spared -= {c.task for c in cells if (c.task, name, c.fingerprints["head"]) in kept}
         outdated = sorted(skills.outdated_rules())
+        one_armed = skills.prompts_of_new_skills()
         plan.cells = [
-            replace(cell, new_rules=[*cell.new_rules, *outdated]) if cell.variant == name else cell
+            _fitted(cell, outdated, cell.task in one_armed) if cell.variant == name else cell
             for cell in plan.cells
             if cell.variant != name or cell.task not in spared
         ]
         if len(spared) == len(tasks):
             plan.untested += [unused_skill(each) for each in aims if each.skills]
+
+
+def _fitted(cell: Cell, outdated_rules: Sequence[str], head_only: bool) -> Cell:
+    """Return a cell whose outdated rules fail nothing, perhaps without its base."""
+    cell = replace(cell, new_rules=[*cell.new_rules, *outdated_rules])
+    if not head_only:
+        return cell
+    return replace(
+        cell,
+        fingerprints={"head": cell.fingerprints["head"]},
+        variant_fingerprints={"head": cell.variant_fingerprints["head"]},
+    )
 
 
 def as_the_base_has_them(plan: Plan, past: Sequence[PastRun]) -> list[PastRun]:

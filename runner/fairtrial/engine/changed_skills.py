@@ -3,8 +3,11 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 
+from fairtrial.agents.installed import MANIFEST
+from fairtrial.agents.pointers import FRONT_MATTER
 from fairtrial.config.setup.places import is_within
 from fairtrial.config.suite import Task, Variant
 from fairtrial.engine.describing import skill_digests
@@ -14,6 +17,7 @@ from fairtrial.records.change import Aim, Kind
 from fairtrial.records.history import PastResult
 from fairtrial.records.parts import skill_stem
 from fairtrial.records.rules import TRIGGER
+from fairtrial.repo.trees import join
 from fairtrial.verdict.skill_use import does_without, has_used
 
 Results = Mapping[str, Sequence[PastResult]]
@@ -21,6 +25,8 @@ Results = Mapping[str, Sequence[PastResult]]
 
 MOST_RIVAL_PROMPTS = 4
 """Of other skills' trigger prompts, those tried against a new description."""
+LEAST_LIKENESS = 0.6
+"""The share of its words that a skill keeps, to count as the same one under a new name."""
 _NAME_LINE = re.compile(r"^name:.*", re.M)
 _WHY: dict[Kind, str] = {
     "added": "The skill is new.",
@@ -46,14 +52,15 @@ class ChangedSkills:
             tasks = [task for task in self.tasks if any(self._meets(task, n) for n in names)]
             # Nothing can use a removed skill, and with history the base may not run.
             is_shown = kind == "removed" and any(self._has_used(task, names) for task in tasks)
+            is_both = kind == "header" and self._has_new_body(names[0])
             yield Aim(
                 variant=self.head.name,
                 what=what,
-                why=_WHY[kind],
+                why="The skill's front matter and body changed." if is_both else _WHY[kind],
                 rules=sorted({r for task in self.tasks for r in self._rules_on(task, names)}),
                 tasks=[task.name for task in tasks if not task.is_trigger],
                 skills=[] if is_shown else names,
-                kind=kind,
+                kind="body" if is_both else kind,
             )
 
     @cached_property
@@ -63,9 +70,37 @@ class ChangedSkills:
         removed = {n: _nameless(self.base, n) for n, k in self._kinds.items() if k == "removed"}
         return {name: added[content] for name, content in removed.items() if content in added}
 
+    @cached_property
+    def _reworked(self) -> dict[str, str]:
+        """The new name of each skill that was renamed and also edited."""
+        taken = {*self.renamed, *self.renamed.values()}
+        kinds = {name: kind for name, kind in self._kinds.items() if name not in taken}
+        added = {n: _manifest(self.head, n).split() for n, k in kinds.items() if k == "added"}
+        removed = {n: _manifest(self.base, n).split() for n, k in kinds.items() if k == "removed"}
+        return {
+            old: new
+            for old, before in removed.items()
+            for new, after in added.items()
+            if _are_alike(before, after)
+        }
+
     def outdated_rules(self) -> set[str]:
         """Return the rules that name a skill by its old name, and so can no longer hold."""
-        return {rule for task in self.tasks for rule in self._rules_on(task, self.renamed)}
+        rules = {rule for task in self.tasks for rule in self._rules_on(task, self.renamed)}
+        # A grader with no weight only shows that the skill was used.
+        own = (task for task in self.tasks if any(self._is_own(task, n) for n in self._reworked))
+        return rules | {
+            rule.name
+            for task in own
+            for rule in task.rules
+            if rule.name.startswith((TRIGGER, f"{task.name}:")) and not rule.weight
+        }
+
+    def prompts_of_new_skills(self) -> set[str]:
+        """Return the new trigger prompts of added skills. The base has no such skill to choose."""
+        added = [name for name, kind in self._kinds.items() if kind == "added"]
+        prompts = (task for task in self.tasks if task.is_trigger and task.new)
+        return {task.name for task in prompts if any(self._is_own(task, name) for name in added)}
 
     def notices(self) -> Iterator[str]:
         """Name the rules that are left with a skill that is gone."""
@@ -77,7 +112,13 @@ class ChangedSkills:
                     f"The skill {name} is renamed to {self.renamed[name]}, so its evals, and the "
                     "rules that use its old name, cannot fail this check."
                 )
-            elif rules:
+                continue
+            if name in self._reworked:
+                yield (
+                    f"The skill {name} looks renamed to {self._reworked[name]}, so its old trigger "
+                    "prompts are not run. Its evals are."
+                )
+            if rules:
                 yield (
                     f"The skill {name} is removed, and is named by {first_few(rules)}. Remove or "
                     "change such a rule too, or later runs will refuse it."
@@ -87,6 +128,8 @@ class ChangedSkills:
         """Return the tasks that a change to skills alone spares, and a renamed skill's evals."""
         before, after = self.base.outline, self.head.outline
         outdated = {t.name for t in self.tasks if any(self._is_own(t, n) for n in self.renamed)}
+        prompts = (task for task in self.tasks if task.is_trigger)
+        outdated |= {t.name for t in prompts if any(self._is_own(t, n) for n in self._reworked)}
         if not (self._kinds and after.frame and before.frame == after.frame):
             return outdated
         rivals = self._rival_prompts()
@@ -109,6 +152,11 @@ class ChangedSkills:
             elif before[name].digest != after[name].digest:
                 kinds[name] = "body"
         return kinds
+
+    def _has_new_body(self, name: str) -> bool:
+        """Return whether more of a skill changed than its front matter."""
+        before, after = (_without_header(each, name) for each in (self.base, self.head))
+        return before != after
 
     def _by_place(self) -> dict[str, list[str]]:
         """Group the changed skills by their folder, or else by the file outside it that changed."""
@@ -176,6 +224,24 @@ def _nameless(variant: Variant, name: str) -> str:
         for path in skill.paths
     }
     return fingerprint(texts)
+
+
+def _without_header(variant: Variant, name: str) -> dict[str, list[str]]:
+    """Return the words of each of a skill's files, without the front matter."""
+    paths = variant.outline.skills[name].paths
+    texts = {path: variant.files[path].text.removeprefix("\ufeff") for path in paths}
+    return {path: FRONT_MATTER.sub("", text, 1).split() for path, text in texts.items()}
+
+
+def _manifest(variant: Variant, name: str) -> str:
+    file = variant.files.get(join(variant.outline.skills[name].folder, MANIFEST))
+    return file.text if file else ""
+
+
+def _are_alike(before: list[str], after: list[str]) -> bool:
+    """Return whether two texts have most of their words in common, in the same order."""
+    matcher = SequenceMatcher(None, before, after)
+    return matcher.quick_ratio() >= LEAST_LIKENESS and matcher.ratio() >= LEAST_LIKENESS
 
 
 def _wants_a_skill(task: Task) -> bool:

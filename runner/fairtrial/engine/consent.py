@@ -7,6 +7,8 @@ from fairtrial.errors import ConfigError, CredentialError
 from fairtrial.remedies import Remedy
 
 LONG_RUN_SECONDS = 30 * 60
+MANY_TRIALS = 100
+"""With no budget, and no history to time them by, more than these are asked about."""
 
 _DECLINED = "Stopped before anything was spent."
 
@@ -40,10 +42,20 @@ def require_consent(prepared: Prepared, reporter: Reporter) -> None:
         return
     if bills_api(prepared.run) and prepared.caps.usd_limit is None:
         require_consent_to_bill(reporter)
-    elif (prepared.forecast.expected_seconds or 0) > LONG_RUN_SECONDS:
-        answer = reporter.confirm("This run may take over 30 minutes.")
-        if answer is False:
-            raise ConfigError(_DECLINED)
+    elif (warning := _on_its_size(prepared)) and reporter.confirm(warning) is False:
+        raise ConfigError(_DECLINED)
+
+
+def _on_its_size(prepared: Prepared) -> str | None:
+    """Return a warning about a run that will take long, or much of a subscription."""
+    cast, budget = prepared.forecast, prepared.run.budget
+    if cast.expected_seconds is not None:
+        is_long = cast.expected_seconds > LONG_RUN_SECONDS
+        return "This run may take over 30 minutes." if is_long else None
+    has_budget = prepared.caps.usd_limit is not None or budget.minutes or budget.trials
+    if cast.expected_trials > MANY_TRIALS and not has_budget:
+        return f"This starts {cast.expected_trials:,} trials, and has no budget."
+    return None
 
 
 def require_consent_to_bill(reporter: Reporter) -> None:

@@ -10,6 +10,7 @@ from fairtrial.engine.planning import Plan
 from fairtrial.records import units
 from fairtrial.records.usage import Usage
 from fairtrial.trials.strategies import iterations_of
+from fairtrial.verdict.design import Cell
 
 HIGH_RATE = Price(input=15, output=75, cache_read=1.5, cache_write=18.75)
 """For tokens with no known price. It is meant to be too much."""
@@ -17,6 +18,8 @@ AGENT_RUN = Usage(input=50_000, cache_read=500_000, output=10_000)
 JUDGEMENT = Usage(input=20_000, output=1_000)
 COMMAND_USD = 0.40
 """One run of a `command` agent that names no model: about `AGENT_RUN` at a middling price."""
+TRIGGER_SHARE = 0.25
+"""What a trigger trial costs of a whole run. It pays for the set-up's text and a few turns."""
 
 HIGH_RATE_IN_WORDS = (
     f"${HIGH_RATE.input:g} a million input tokens and ${HIGH_RATE.output:g} a million output tokens"
@@ -40,6 +43,10 @@ class Estimate:
     """Whether the agent's events show that a failed run got no answer, and so cost nothing."""
     runs: int = 1
     """Of the agent, in one trial."""
+
+    def on(self, cell: Cell) -> float:
+        """Return the dollars of one trial of a cell."""
+        return self.run_usd * TRIGGER_SHARE if cell.is_trigger else self.trial_usd
 
     def scaled_to(self, trial_usd: float | None) -> "Estimate":
         """Return the estimate for trials that are known to cost this much."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fairtrial import __version__
 from fairtrial.agents.base import Login
 from fairtrial.agents.registry import find
-from fairtrial.config.eval_suite import refusals, remarks_on
+from fairtrial.config.eval_suite import refusals, remarks_on, untested_evals
 from fairtrial.config.overlay import overlay
 from fairtrial.config.suite import Suite, Task, Variant
 from fairtrial.engine.describing import skill_digests, task_info
@@ -166,6 +166,7 @@ def make_plan(suite: Suite, environ: Mapping[str, str], no_judge: bool = False) 
     if any(cell.paired for cell in plan.cells) and not no_judge:
         _require_judge_if_gated(plan)
     plan.untested = [each for name in heads for each in _unmet_changes(plan, name, wanted[name])]
+    plan.untested += untested_evals(suite) if any(map(plan.differs, heads)) else []
     removed = suite.variants.get("base", {}).keys() - suite.variants["head"].keys()
     plan.notices += [
         f"Variant {name} is removed here, and was not run." for name in sorted(removed)

@@ -98,7 +98,7 @@ class Prepared:
 
     @cached_property
     def forecast(self) -> Forecast:
-        assumed = {name: estimate.trial_usd for name, estimate in self.estimates.items()}
+        assumed = {(c.task, c.variant): self.estimates[c.variant].on(c) for c in self.plan.cells}
         cast = forecast_for(self.scheduler().evidence, assumed)
         if self._search is None:
             return cast

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fairtrial.engine.estimates import ASSUMPTION_IN_WORDS, HIGH_RATE_IN_WORDS, has_price
+from fairtrial.engine.estimates import (
+    ASSUMPTION_IN_WORDS,
+    HIGH_RATE_IN_WORDS,
+    TRIGGER_SHARE,
+    has_price,
+)
 from fairtrial.engine.prepared import Prepared
 from fairtrial.errors import CredentialError
 from fairtrial.records import units
@@ -84,6 +89,8 @@ def _on_budgets(prepared: Prepared) -> Iterator[Notice]:
     yield from map(Notice, cast.warnings)
     if cast.usd_is_assumed and cast.expected_usd:
         yield Notice(f"With no earlier trials, the cost assumes that {ASSUMPTION_IN_WORDS}.")
+        if any(cell.is_trigger for cell in prepared.plan.cells):
+            yield Notice(f"A trigger trial is assumed to cost {TRIGGER_SHARE:.0%} of such a run.")
     if limit is not None and (cast.expected_usd or 0) > limit:
         yield _too_few_dollars(prepared, limit)
     if budget.minutes is not None and (cast.expected_seconds or 0) > 60 * budget.minutes:

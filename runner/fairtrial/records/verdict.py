@@ -105,6 +105,7 @@ class Gap(Record):
 
 UntestedReason = Literal[
     "base-fails",
+    "broken-eval",
     "crashed",
     "never-passes",
     "no-figures",

@@ -101,6 +101,7 @@ def _named(evidence: Evidence, direction: Direction, wealth: Wealth) -> list[Que
         key=lambda each: (suspicion.is_large(each), wealth.winnings[each]),
     )
     winners = {question.tally for question in ranked if wealth.winnings[question] > 0}
+    winners -= {q.tally for q in ranked if q.tally is not ranked[-1].tally and _is_one_pair(q)}
     suspects = suspicion.suspects
     return [
         question
@@ -117,6 +118,10 @@ def _named(evidence: Evidence, direction: Direction, wealth: Wealth) -> list[Que
 
 def _ran_in_both_arms(question: Question) -> bool:
     return all(question.tally.figures(question.metric, arm) for arm in ARMS)
+
+
+def _is_one_pair(question: Question) -> bool:
+    return all(len(question.tally.series(arm).scored) == 1 for arm in ARMS)
 
 
 def _by_threshold(evidence: Evidence) -> Conclusion:

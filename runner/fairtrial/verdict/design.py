@@ -8,6 +8,7 @@ from fairtrial.records.base import Arm
 from fairtrial.records.change import Aim
 from fairtrial.records.history import PastRun
 from fairtrial.records.metrics import RULE, RULES, metric_named
+from fairtrial.records.rules import TRIGGER
 from fairtrial.records.run import VariantInfo
 from fairtrial.records.verdict import Gate, Untested
 
@@ -35,6 +36,11 @@ class Cell:
     new_rules: Sequence[str] = ()
     new: bool = False
     """The pull request adds its task. Like a new rule, that can show a gain and fails nothing."""
+
+    @property
+    def is_trigger(self) -> bool:
+        """Whether its task is a trigger prompt, whose trials end once a skill is chosen."""
+        return not self.rewarded and any(rule.startswith(TRIGGER) for rule in self.rules)
 
     @property
     def paired(self) -> bool:

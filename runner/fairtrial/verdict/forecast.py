@@ -47,8 +47,8 @@ def forecast(design: Design, trials: Iterable[Trial] = (), bets: Iterable[Bet] =
     return forecast_for(Scheduler(design, trials, bets).evidence, {})
 
 
-def forecast_for(evidence: Evidence, assumed_usd: Mapping[str, float]) -> Forecast:
-    """Estimate a run. `assumed_usd` is a trial's cost by variant, for when none is known."""
+def forecast_for(evidence: Evidence, assumed_usd: Mapping[tuple[str, str], float]) -> Forecast:
+    """Estimate a run. `assumed_usd` is a trial's cost by task and variant, if none is known."""
     design = evidence.design
     owed = _owed(evidence)
     screen = sum(owed.values())
@@ -74,7 +74,7 @@ def forecast_for(evidence: Evidence, assumed_usd: Mapping[str, float]) -> Foreca
     costs = {tally: _typical_usd(tally) for tally in owed}
     is_assumed = bool(assumed_usd) and all(cost is None for cost in costs.values())
     if is_assumed:
-        costs = {tally: assumed_usd.get(tally.cell.variant) for tally in owed}
+        costs = {tally: assumed_usd.get((tally.cell.task, tally.cell.variant)) for tally in owed}
     usd = totals(costs.get)
     known = [cost for cost in costs.values() if cost is not None]
     workers = max(min(design.jobs, screen or len(ARMS)), 1)

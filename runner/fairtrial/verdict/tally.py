@@ -122,6 +122,8 @@ class Tally:
         """Return whether a trial has a figure that the verdict can rest on."""
         if self.metrics and len(self.lacking(trial)) == len(self.metrics):
             return False
+        if not self.metrics and trial.rule_weights and trial.has_open_questions:
+            return trial.reward is not None  # An eval that is new, or in a sweep.
         only_judged = self.cell.judged and not self.cell.rewarded
         return trial.status == "scored" and not (only_judged and trial.score is None)
 

@@ -56,6 +56,12 @@ def _unmet_skill(aim: Aim, tallies: Sequence[Tally]) -> Iterator[Untested]:
         return
     users = _users(aim, tallies, "base" if aim.kind == "removed" else "head")
     why = "The tasks that use this skill fail with the change, and none of them passes on the base."
+    if users and aim.kind == "body":
+        users = [each for each in users if not each.cell.is_trigger]
+        if not users:
+            why = "Its body changed, and only trigger prompts used it. They end once it is chosen."
+            yield Untested(what=aim.what, why=why, reason="no-task", variant=aim.variant)
+            return
     if not users and aim.kind != "removed" and (aim.tasks or _users(aim, tallies, "base")):
         why = "The tasks that should use this skill, or used to, went without it."
         yield Untested(what=aim.what, why=why, reason="passed-over", variant=aim.variant)

@@ -57,6 +57,22 @@ def _is_case(tree: Tree, folder: str) -> bool:
     return any(join(folder, name) in tree.listing for name in CASE_FILES)
 
 
+def passed_over(tree: Tree, pattern: str) -> Iterator[str]:
+    """Yield what looks like cases in the evals folders that a pattern names, whatever its name."""
+    for top in tree.glob(pattern):
+        if posixpath.basename(top) != "evals" or not tree.is_dir(top):
+            continue
+        for path in tree.paths(top):
+            folder, name = posixpath.split(path)
+            case = posixpath.dirname(folder)
+            is_grader = posixpath.basename(folder) == "graders" and name.endswith(".md")
+            if is_grader and not (case == top or _is_case(tree, case) or _is_in_a_task(tree, case)):
+                yield case
+            is_candidate = name.endswith(".json") and (folder == top or is_eval_file(path))
+            if is_candidate and EvalFile(tree, path).has_cases:
+                yield path
+
+
 def _places_under(tree: Tree, top: str) -> Iterator[str]:
     for path in tree.paths(top):
         folder, name = posixpath.split(path)
@@ -76,7 +92,7 @@ def patterns_in(tree: Tree) -> tuple[str, ...]:
         is_own = is_document(join(above, "x.md")) and set(INSTALLED_FOLDERS).isdisjoint(
             path.split("/")
         )
-        if not is_own or is_within(above, hidden):
+        if not is_own or is_within(above, hidden) or path.endswith("-workspace"):
             continue
         if any(_is_owned(tree, place) for place in places_matching(tree, path)):
             general = re.sub(r"(?<=/)[^/]+(?=/[^/]+$)", "*", path)

@@ -18,7 +18,7 @@ from fairtrial.guards.paths import is_contained
 from fairtrial.guards.text import one_line
 from fairtrial.repo.trees import Tree, join
 
-_LISTS = ("evals", "cases", "test_cases", "queries")
+_LISTS = ("evals", "cases", "test_cases", "queries", "trigger_evals")
 _TRIGGER_LISTS = {"should_trigger": True, "should_not_trigger": False}
 _NAMES = ("name", "eval_name", "id")
 _PROMPTS = ("prompt", "query", "question", "task")
@@ -51,6 +51,15 @@ class EvalFile:
             return name if isinstance(name, str) else None
         return None
 
+    @property
+    def has_cases(self) -> bool:
+        """Whether it holds a prompt with a way to grade it, as no fixture would."""
+        grading = {*_CRITERIA, *_EXPECTED, "should_trigger"}
+        with suppress(ConfigError):
+            cases = (each.keys() for each in self._entries() if isinstance(each, dict))
+            return any(keys & grading and keys & set(_PROMPTS) for keys in cases)
+        return False
+
     def cases(self, skill_folder: str | None) -> Cases:
         """Return every case. Raises ConfigError if the file as a whole cannot be read."""
         found: dict[str, Case | CaseError] = {}
@@ -68,18 +77,14 @@ class EvalFile:
         if isinstance(data, list):
             return data
         keys = data if isinstance(data, dict) else {}
-        if key := next((key for key in _LISTS if key in keys), None):
-            return self._list(key)
-        if any(key in keys for key in _PROMPTS):
+        if not any(key in keys for key in _LISTS) and any(key in keys for key in _PROMPTS):
             return [data]
-        if not any(key in keys for key in _TRIGGER_LISTS):
+        present = [key for key in (*_LISTS, *_TRIGGER_LISTS) if key in keys]
+        if not present:
             raise CaseError(f"{self.path} has no `evals`.", "List its cases under that key.")
-        return [
-            {**(each if isinstance(each, dict) else {"query": each}), "should_trigger": should}
-            for key, should in _TRIGGER_LISTS.items()
-            if key in keys
-            for each in self._list(key)
-        ]
+        # Beside the first, a key that holds no list is the author's own, such as a count.
+        lists = [present[0], *(key for key in present[1:] if isinstance(keys[key], list))]
+        return [_as_case(each, key) for key in lists for each in self._list(key)]
 
     def _list(self, key: str) -> list[Any]:
         if not isinstance(value := self._data[key], list):
@@ -186,6 +191,14 @@ class _Entry:
 
     def _error(self, cause: str, fix: str) -> CaseError:
         return CaseError(f"{self.file.path}, case {self.name}: {cause}", fix)
+
+
+def _as_case(given: Any, key: str) -> Any:
+    """Return an item of a list, with what the list's key says of it."""
+    if key not in _TRIGGER_LISTS:
+        return given
+    keys = given if isinstance(given, dict) else {"query": given}
+    return {**keys, "should_trigger": _TRIGGER_LISTS[key]}
 
 
 def _asking(question: str) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Whether the change helps on the rules and tasks that it adds."""
 
+from fairtrial.records.rules import TRIGGER
+from fairtrial.records.trial import Trial
 from fairtrial.report.document import Block, Bullets, Code, Paragraph, Section, Strong, Text
 from fairtrial.report.results import Results
 from fairtrial.report.sections.skill_gain import gains
@@ -16,12 +18,15 @@ def additions(results: Results) -> Section:
     of_new_skills = {gain.skill for gain in gains(results)}
     told = {task.name for task in results.run.tasks if task.skill in of_new_skills}
     for rule in results.rules:
-        if rule.rule.new and not told.issuperset(rule.rule.tasks):
+        is_told = bool(rule.rule.tasks) and told.issuperset(rule.rule.tasks)
+        if rule.rule.new and not is_told:
             answer = _answer(results, rule.base.rate, rule.head.rate, rule.status, "kept")
             if not rule.head.rate:
                 answer = f"Cannot tell: {rule.head}."
             items.append([_subject(results, "rule", rule.rule.name, rule.label), answer])
     new = {task.name for task in results.run.tasks if task.new} - told
+    # A trigger prompt has no reward, and its rule speaks for it.
+    new -= {trial.task for trial in results.run.trials if _is_trigger(trial)}
     for row in results.rows:
         if row.head.task in new:
             base, head = row.base.measured(row.metric), row.head.measured(row.metric)
@@ -32,6 +37,10 @@ def additions(results: Results) -> Section:
     intro = Paragraph([Strong("Does it help?"), " New rules and tasks never fail this check."])
     blocks: list[Block] = [intro, Bullets(items, MOST_ITEMS)]
     return Section("additions", blocks if items else [])
+
+
+def _is_trigger(trial: Trial) -> bool:
+    return not trial.rule_weights and any(name.startswith(TRIGGER) for name in trial.rules)
 
 
 def _subject(results: Results, noun: str, name: str, label: str) -> Text:

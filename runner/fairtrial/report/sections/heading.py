@@ -157,7 +157,8 @@ def _shortfall(run: Run) -> str:
         return f"{_share(run, errors, trials)} had an error ({commonest})"
     if run.was_cut_short:
         return f"stopped after {counted(len(trials), 'trial')}"
-    if unjudged := [trial for trial in trials if trial.judgement and trial.score is None]:
+    unjudged = [t for t in trials if t.has_open_questions or (t.judgement and t.score is None)]
+    if unjudged:
         return f"the judge gave no score to {_share(run, unjudged, trials)}"
     if run.stopped:
         return "the budget was spent before any task had a score"

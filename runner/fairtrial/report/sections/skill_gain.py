@@ -105,6 +105,9 @@ def _answer(gain: Gain, is_clear: bool, min_drop: float) -> str:
     changes = gain.changes("reward")
     if not changes:
         return "Cannot tell: no eval has both results"
+    with_skill, without = ([t for pair in gain.pairs for t in pair[n].scored] for n in (1, 0))
+    if any(all(trial.crashed for trial in side) for side in (with_skill, without)):
+        return "Cannot tell: the agent crashed"
     mean, across = fmean(changes), Across.of(changes)
     if is_clear:
         return "Yes" if across.higher > across.lower else "No, it harms"

@@ -16,6 +16,7 @@ MOST_WATCHED = 12
 
 _FIXES: dict[str, str | Remedy] = {
     "base-fails": Remedy.REPAIR_THE_AGENT,
+    "broken-eval": "Mend it, and push again. `fairtrial list tasks` says what is wrong.",
     "crashed": Remedy.STOP_THE_CRASHES,
     "never-passes": (
         "Read the failed trials in report.html. A task guards against a drop once it is on the "
@@ -48,6 +49,8 @@ def in_brief(untested: Untested) -> Text:
     match untested.reason:
         case "base-fails":
             return [Code(untested.what), " fails every task on the base, so no drop could show"]
+        case "broken-eval":
+            return ["this change leaves ", Code(untested.what), " unable to run"]
         case "crashed":
             return [Code(untested.what), " crashed on too many tasks"]
         case "never-passes":
