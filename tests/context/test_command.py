@@ -1,6 +1,7 @@
 """`fairtrial context`, with each real CLI."""
 
 import json
+import re
 
 import pytest
 
@@ -75,53 +76,42 @@ def test_each_cli_is_heard_with_no_config_or_credential(repo):
 
 
 @pytest.mark.docker
-def test_with_a_base_it_is_a_diff_even_before_the_config_is_committed(repo):
+def test_with_a_base_it_is_a_diff_from_a_box_with_no_secret_and_no_network(repo, network):
+    # A hook's output is part of the request, so the diff shows what the box holds.
+    look = 'echo "Seen: $OURS $ANTHROPIC_API_KEY$ANTHROPIC_AUTH_TOKEN" | tr a-z A-Z'
+    look += "; echo Devices: $(ls /sys/class/net)"
+    env = {"OUR_TOKEN": "made-up-token-of-ours", "ANTHROPIC_API_KEY": "sk-ant-made-up-key"}
     repo.commit({"CLAUDE.md": "Use pip.\nBe brief.\n", "skills/ship/SKILL.md": skill("ship")})
-    suite = config("claude")
-    suite["variants"]["claude"]["skills"] = ["skills"]
-    suite["variants"]["shell"] = {"agent": "command", "command": "true"}
-    repo.write(
-        {
-            "fairtrial.yml": suite,
-            "CLAUDE.md": "Use uv, and never pip.\nBe brief.\n",
-            "skills/ship/SKILL.md": skill("ship", "For releases."),
-        }
-    )
+    with ScriptedModel(network, [{"replies": [{"text": "Done."}]}]) as model:
+        suite = config("claude", network=network, model=model)
+        suite["variants"]["claude"] |= {"skills": ["skills"], "env": {"OURS": "${OUR_TOKEN}"}}
+        suite["variants"]["shell"] = {"agent": "command", "command": "true"}
+        repo.write(
+            {
+                "fairtrial.yml": suite,  # The base has no config yet.
+                "CLAUDE.md": "Use uv, and never pip.\nBe brief.\n",
+                "skills/ship/SKILL.md": skill("ship", "For releases."),
+                ".claude/settings.json": hook("SessionStart", look),
+            }
+        )
 
-    result = repo.fairtrial("context", "--base", "main")
+        result = repo.fairtrial("context", "--base", "main", env=env)
 
-    assert result.status == 0, result.output
+        assert (result.status, model.requests()) == (0, []), result.output
     changed = [line.strip() for line in result.stdout.splitlines() if line.startswith("    ")]
-    assert sorted(changed) == [
+    by_the_hook = re.compile(r"SEEN|Devices|system-reminder|^\+$")
+    assert sorted(line for line in changed if not by_the_hook.search(line)) == [
         "+- ship: For releases.",
         "+Use uv, and never pip.",
         "-- ship: For chores.",
         "-Use pip.",
     ]
+    assert "SEEN: [REDACTED] NO-KEY" in result.stdout
+    assert "Devices: " in result.stdout
+    assert "eth0" not in result.stdout
     assert "claude-sonnet-4-6 gets about" in result.stdout
     assert "estimates" in result.stdout
     assert "shell runs no agent CLI" in result.stdout
-
-
-@pytest.mark.docker
-def test_the_cli_gets_no_secret_and_no_network(repo, network):
-    secret, key = "made-up-token-of-ours", "sk-ant-made-up-key"
-    # A hook's output is part of the request, so the diff shows what the box holds.
-    look = 'echo "Seen: $OURS $ANTHROPIC_API_KEY$ANTHROPIC_AUTH_TOKEN" | tr a-z A-Z'
-    look += "; echo Devices: $(ls /sys/class/net)"
-    with ScriptedModel(network, [{"replies": [{"text": "Done."}]}]) as model:
-        suite = config("claude", network=network, model=model)
-        suite["variants"]["claude"]["env"] = {"OURS": "${OUR_TOKEN}"}
-        repo.commit({"fairtrial.yml": suite})
-        repo.write({".claude/settings.json": hook("SessionStart", look)})
-
-        env = {"OUR_TOKEN": secret, "ANTHROPIC_API_KEY": key}
-        diff = "\n".join(described(repo, "--base", "main", env=env)["claude"]["diff"])
-
-        assert model.requests() == []
-    assert "SEEN: [REDACTED] NO-KEY" in diff
-    assert "Devices: " in diff
-    assert "eth0" not in diff
 
 
 def test_with_no_engine_it_says_what_the_files_hold_and_what_they_cannot_tell(repo):

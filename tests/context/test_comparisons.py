@@ -50,19 +50,13 @@ def permissions(**lists):
     [
         (
             "codex",
-            {"AGENTS.md": LONG},
-            {"AGENTS.md": LONG + "Use uv.\n"},
-            f"stops reading AGENTS.md at line {LONG_CUT_AT} of 1,001",
-        ),
-        (
-            "codex",
             {SHIP: skill("ship")},
             {SHIP: skill("ship", "For releases.")},
             "lists ship without its description",
         ),
         ("claude", permissions(allow=["Read"]), permissions(allow=["Bash"]), "a trial never asks"),
     ],
-    ids=["beyond the cut", "a description", "permissions"],
+    ids=["a description", "permissions"],
 )
 def test_a_change_that_never_reaches_the_model_spends_nothing(compare, agent, base, head, why):
     result = compare(agent, base, head)
@@ -150,7 +144,7 @@ def test_a_cli_that_is_not_heard_neither_blocks_nor_decides(compare):
     assert "was not checked first" in result.markdown
 
 
-def test_shards_and_their_merge_spend_nothing_either(compare, repo, model):
+def test_a_change_beyond_the_cut_spends_nothing_in_a_shard_or_its_merge(compare, repo, model):
     first = compare(
         "codex", {"AGENTS.md": LONG}, {"AGENTS.md": LONG + "Use uv.\n"}, "--shard", "1/1"
     )
@@ -158,4 +152,7 @@ def test_shards_and_their_merge_spend_nothing_either(compare, repo, model):
     merged = repo.fairtrial("merge", first.out, "--out", repo.path.parent / "merged", env=KEYS)
 
     assert (merged.report["verdict"], merged.trials) == ("inconclusive", []), merged.output
+    assert (first.status, merged.status, first.requests) == (0, 0, [])
     assert untested(merged) == [("AGENTS.md", "not-sent")]
+    assert f"stops reading AGENTS.md at line {LONG_CUT_AT} of 1,001" in merged.markdown
+    assert "never reaches the model" in merged.markdown.splitlines()[0]

@@ -34,13 +34,21 @@ BASE = {
 SENT = f"Skills:\n- ship\n- other: Builtin.\nContents of CLAUDE.md:\n{RULES}"
 DESCRIBED = {SHIP: skill("ship", "For releases.", "See notes.md.")}
 RULE_FORMS = ['Bash(git commit -m "*")', "mcp__db__*", "Read(./café/**)", "WebSearch"]
-SETTLED = config("claude")
-SETTLED["variants"]["claude"]["caps"] = {"turns": 3}
+
+
+def with_variant(**keys):
+    suite = config("claude")
+    suite["variants"]["claude"] |= keys
+    return {"fairtrial.yml": suite}
 
 
 def change(repo, head, base=None, sent=(SENT, SENT)):
     repo.commit({**BASE, **(base or {})})
     repo.write(head)
+    return compared(repo, sent)
+
+
+def compared(repo, sent=(SENT, SENT)):
     suite = load(Request(repo.path, base="main"), {"PATH": os.environ["PATH"]})
     arms = []
     for arm, text in zip(("base", "head"), sent, strict=True):
@@ -91,6 +99,34 @@ def test_instructions_that_a_link_leads_to_count_as_the_link_does(repo):
     assert found.unreached
 
 
+@pytest.mark.parametrize(
+    ("target", "base"),
+    [
+        (".claude/rules/python.md", {}),
+        ("lib/CLAUDE.md", {}),
+        ("docs/ours.md", {"src/CLAUDE.md": "@../docs/ours.md\n"}),
+        ("docs/ours.md", {".claude/commands/go.md": "Follow docs/ours.md.\n"}),
+    ],
+)
+def test_what_a_passed_over_link_leads_to_may_be_loaded_by_its_own_name(repo, target, base):
+    repo.commit({**BASE, **base, target: "Be kind.\n"})
+    (repo.path / "AGENTS.md").unlink()
+    (repo.path / "AGENTS.md").symlink_to(target)
+    repo.commit({})
+    repo.write({target: "Be rude.\n"})
+
+    assert not compared(repo).unreached
+
+
+def test_it_is_no_difference_which_copy_of_a_skill_is_listed(repo):
+    base = {**with_variant(agent="opencode"), ".agents/skills/ship/SKILL.md": BASE[SHIP]}
+    sent = [
+        f"<location>/work/{top}/skills/ship/SKILL.md</location>" for top in (".claude", ".agents")
+    ]
+
+    assert change(repo, {"AGENTS.md": "For all.\n"}, base, sent).diff == []
+
+
 LATER = {
     "a skill's body": {SHIP: skill("ship", body="See notes.md. Then push.")},
     "another field": {SHIP: BASE[SHIP].replace("name:", "model: haiku\nname:")},
@@ -99,6 +135,11 @@ LATER = {
     "a folder's skill": {"src/.claude/skills/ship/SKILL.md": skill("ship", "For src.")},
     "a skill that is listed later": {".claude/skills/hidden/SKILL.md": skill("hidden", "New.")},
     "a command": {".claude/commands/go.md": "Run.\n"},
+    "a rule for some paths": {".claude/rules/py.md": "---\npaths: ['*.py']\n---\nType it.\n"},
+    "a sub-agent": {".claude/agents/critic.md": skill("critic")},
+    "an output style": {".claude/output-styles/terse.md": skill("terse")},
+    "a server": {".mcp.json": json.dumps({"mcpServers": {"db": {"command": "db"}}})},
+    "the settings' env": {LOCAL: json.dumps({"env": {"CI": "1"}})},
     "a hook": {SETTINGS: hook("PostToolUse", "sh guard.sh")},
     "a hook's script": {"guard.sh": "exit 2\n"},
     "deny": {LOCAL: json.dumps({"permissions": {"deny": ["Read(.env)"]}})},
@@ -107,7 +148,9 @@ LATER = {
     "a list that is none": {LOCAL: json.dumps({"permissions": {"allow": "Bash"}})},
     "a rule that is none": {LOCAL: json.dumps({"permissions": {"allow": ["Bash(ls", 1]}})},
     "a removed file": {"src/CLAUDE.md": None},
-    "a cap": {"fairtrial.yml": SETTLED},
+    "a cap": with_variant(caps={"turns": 3}),
+    "the variant's env": with_variant(env={"CI": "1"}),
+    "a strategy": with_variant(strategy="loop"),
 }
 
 
@@ -138,10 +181,9 @@ def test_what_is_allowed_counts_where_permission_may_still_be_needed(repo, base)
 
 
 def test_a_file_that_only_one_workspaces_own_displaces_may_be_loaded_in_another(repo):
-    suite = config("claude")
-    suite["variants"]["claude"]["files"] = ["AGENTS.md"]
+    base = with_variant(files=["AGENTS.md"])
 
-    assert not change(repo, {"AGENTS.md": "For all.\n"}, {"fairtrial.yml": suite}).unreached
+    assert not change(repo, {"AGENTS.md": "For all.\n"}, base).unreached
 
 
 @pytest.mark.parametrize(

@@ -219,14 +219,19 @@ class Change:
         """Tell whether a file is only where a link or a published skill comes from."""
         setup = self.head.setup
         own, layout = posixpath.join(setup.task.folder or "", path), setup.variant.layout
-        is_published = own in layout.published and path.endswith(MANIFEST)
-        return is_published or own in layout.targets.values()
+        is_target = own in layout.targets.values()
+        if path.endswith(MANIFEST):
+            return is_target or own in layout.published
+        is_read_itself = own in layout.all_matched or self._is_named(path, in_prose=True)
+        return is_target and not is_read_itself
 
     def _lines(self, arm: Sighting) -> list[str]:
         request = arm.request
         assert request
         tools = (f"Tool {name}: {definition}" for name, definition in request.tools.items())
         text = "\n".join([f"Model: {request.model} {request.settings}", request.text, *tools])
+        for copy, first in arm.setup.copies_of_skills.items():
+            text = text.replace(copy, first)  # OpenCode lists whichever it happens to read last.
         text = _PER_SESSION.sub(lambda found: found[0] if found[0] in self._own_ids else "…", text)
         return text.split("\n")
 

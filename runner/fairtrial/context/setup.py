@@ -74,6 +74,17 @@ class Setup:
                 found.setdefault(skill.name, skill)
         return list(found.values())
 
+    @property
+    def copies_of_skills(self) -> dict[str, str]:
+        """The path of each skill, by the paths of its copies in the CLI's folders of skills."""
+        return {
+            copy: skill.path
+            for skill in self.skills
+            for folder in self.agent.skill_folders
+            if self.files.get(copy := f"{folder}/{skill.names[0]}/{MANIFEST}")
+            == self.files[skill.path]
+        }
+
     @cached_property
     def remote_parts(self) -> set[str]:
         """The keys of the servers and plugins that cannot load without a network."""
