@@ -1,4 +1,8 @@
-"""Ways of working that often go with a poor result, as a trace shows them."""
+"""Ways of working that often go with a poor result, as a trace shows them.
+
+They are heuristics. `gave-up` reads only English, and the two about tests know only the usual test
+commands.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""What to do about a run's symptoms, most urgent first."""
+"""What to do about a run's symptoms, most urgent first.
+
+A symptom is an alert, a skill whose use fell by half of the trials, an unmet expectation or a
+failure mode that the base shows less, or lower scores throughout than chance explains.
+"""
 
 import re
 from dataclasses import dataclass, field

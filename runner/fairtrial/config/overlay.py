@@ -1,7 +1,19 @@
 """Where a variant's files land in one task's workspace.
 
 A file inside the workspace keeps its place. One above it, or in another repository, goes to the
-workspace's top, which is where the agent looks. docs/config.md has the rule in full.
+workspace's top, which is where the agent looks. In full:
+
+- A file that `files` names outside the workspace lands at the top, by its path from the config. If
+  the config lies in a subfolder of the workspace, the file is also in its own place.
+- A file that the CLI reads by default lands at the top if it lies above the workspace. If the
+  workspace is another repository's or a Harbor task's, that goes for the config's folder and those
+  above it. In any other folder it is not under test.
+- What a file at the top runs or names lands at the same path from the top, but a document does not
+  replace the workspace's own.
+- An import from outside the workspace lands where it points. If that place is taken or outside, it
+  lands in .imported/, and the import is rewritten.
+- Instruction files that meet at the top are joined, outermost first. Of other files, the one that
+  `files` names prevails, or by default the workspace's own.
 """
 
 import posixpath

@@ -1,4 +1,9 @@
-"""Judges a saved run's trials again. No agent runs, and earlier judgements are kept."""
+"""Judges a saved run's trials again. No agent runs, and earlier judgements are kept.
+
+A comparison's own pairs are settled with the new scores. An interrupted run stays `incomplete`
+until it is resumed. After a signal, a spent budget or no score at all, what was judged is kept,
+and the exit status is 3, or 4 for a credential.
+"""
 
 import threading
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,11 @@
-"""What a run starts from: the pull request's ledger, a resumed folder, or shards."""
+"""What a run starts from: the pull request's ledger, a resumed folder, or shards.
+
+- An alert that rests partly on content that has changed keeps the rest of its evidence.
+- A changed variant's earlier base trials spare the screening, and enter no new bet.
+- If half of a pair is run again, its bet is called off: the provider may have drifted in between.
+- An error in a bet is run again only if its cause lay outside the attempt, as a credential or the
+  engine does. After any other, the bet stays lost.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

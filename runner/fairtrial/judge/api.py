@@ -1,4 +1,8 @@
-"""A judge behind a model API, called from the runner's own process."""
+"""A judge behind a model API, called from the runner's own process.
+
+A server that rejects the schema or `max_completion_tokens` is asked without it. A request that it
+refuses for another reason is not sent again, and nor is one whose reply was cut off or declined.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

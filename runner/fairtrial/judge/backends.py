@@ -1,4 +1,9 @@
-"""The ways to reach a judge."""
+"""The ways to reach a judge.
+
+A CLI judge works on a copy of the finished workspace without the files under test, except that
+guides which instructions name are there as the task has them. Where the workspace is all of `/`,
+only the files that the agent changed are copied.
+"""
 
 import re
 from collections.abc import Callable, Sequence
