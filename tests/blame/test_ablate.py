@@ -150,6 +150,13 @@ def test_it_plans_for_free_and_refuses_an_unknown_part(repo):
     assert effects(ablate(repo, "commits")) == {"Commits": "none-found"}
 
 
+def test_its_plan_counts_every_trial_before_there_is_a_credential(repo):
+    config = suites.config(claude={"agent": "claude"})
+    repo.commit({"fairtrial.yml": config, "CLAUDE.md": TEXT})
+
+    assert "33 expected, at most 99" in ablate(repo, "--plan").stdout
+
+
 def test_it_keeps_to_the_budget_and_resumes_with_no_repeat(repo):
     project = Project(repo, FINISHES, {"CLAUDE.md": TEXT}, budget={"trials": 14})
 

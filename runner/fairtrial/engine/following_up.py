@@ -31,7 +31,9 @@ def search_ahead(plan: Plan, run: Run, *, blame_asked: bool) -> Search | None:
     """Return the search that the known trials already call for, if it wants more."""
     try:
         search = search_after(plan, run.model_copy(deep=True), blame_asked=blame_asked)
-        return search if search and search.wants_more() else None
+        # Such an ablation cannot start, but its plan must show what it would cost.
+        lacks_logins = run.selection.ablate and plan.unready and not plan.logins
+        return search if search and (lacks_logins or search.wants_more()) else None
     except Exception:
         if run.kind != "comparison" or blame_asked:
             raise
