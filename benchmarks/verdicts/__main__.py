@@ -2,8 +2,15 @@
 
     python -m benchmarks.verdicts DATA
 
-DATA is a folder of public results; docs/verdicts.md describes them. Exits with 1 if a target is
-missed.
+Exits with 1 if a target is missed. DATA is a folder of public results, whose sources are in
+docs/verdicts.md. Its CSV files have these columns:
+
+\b
+terminal-bench, tau-bench   config, task, score (1, 0, or empty for no result)
+rule-compliance-obey        harness, repo, rule, condition, verdict
+rule-compliance-saleor      model, arm, rule, n, violations
+skill-trigger-seleznov      description, context, skill, query, n, triggered
+dotnet-skills               skill, scenario, skill_tree, eval_tree, harness_tree, arm, judge_1to5
 """
 
 import sys

@@ -151,7 +151,7 @@ def test_with_no_base_url_a_credential_is_for_its_own_provider(agent, name, url)
 def test_list_says_which_agents_are_ready(repo):
     without, having = (repo.fairtrial("list", "agents", env=env).stdout for env in ({}, KEY))
     assert "Set ANTHROPIC_API_KEY or OPENAI_API_KEY" in without.partition("  pi ")[2]
-    assert (without.count("not ready"), having.count("ready with ANTHROPIC_API_KEY")) == (4, 2)
+    assert (without.count("not ready"), having.count("ready with ANTHROPIC_API_KEY")) == (6, 4)
 
 
 def test_a_variable_with_a_broken_address_is_named_and_not_shown(repo):
