@@ -46,7 +46,8 @@ def test_a_registrys_failure_is_tried_again_and_named(job, tmp_path):
         running = pool.submit(job.run, "--jobs", "6", PATH=path)
         passing = {"blip", "busy"}
         while passing:
-            failed = wait_for(lambda: {name for name in passing if name in failures.read_text()})
+            # Podman itself tries a 429 again for two minutes.
+            failed = wait_for(lambda: {n for n in passing if n in failures.read_text()}, 300)
             for name in failed:
                 del public.failing[name]
                 passing.remove(name)
