@@ -129,6 +129,18 @@ def test_a_used_skill_is_tested_and_a_secret_in_a_heading_stays_out(repo):
     assert b"made-up-secret" not in stored
 
 
+def test_a_patch_for_one_variant_says_what_another_needs(repo):
+    files = ["CLAUDE.md"]
+    careful = suites.agent(f"{FINISHES} && touch done; true", files=files)
+    config = suites.config(careful=careful, keen=suites.agent("touch done", files=files))
+    repo.commit({"fairtrial.yml": config, "CLAUDE.md": TEXT})
+
+    result = ablate(repo, "Finish")
+
+    assert [each.name for each in result.out.glob("*.patch")] == ["ablation-keen.patch"]
+    assert "**Another variant needs** `CLAUDE.md:5`" in result.markdown
+
+
 def test_errors_leave_it_incomplete_with_nothing_called_idle(repo):
     Project(repo, f"{FINISHES} || exit 75", {"CLAUDE.md": TEXT}, retries=0)
 

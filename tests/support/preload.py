@@ -4,10 +4,15 @@ import importlib
 import pkgutil
 
 import genai_prices.data  # noqa: F401
+import rich.console
+import rich.rule
 import rich.table  # noqa: F401
 from pydantic import BaseModel
 
 import fairtrial
+from fairtrial.report import page
+
+page.template()
 
 for found in pkgutil.walk_packages(fairtrial.__path__, "fairtrial."):
     if not found.name.endswith("__main__"):

@@ -43,6 +43,8 @@ class Blaming(Search):
         mixer = Mixer(plan.suite, alert.variant, run.selection)
         self._mixes = Mixes(mixer, mixer.change)
         self._barred: set[Probe] = set()
+        self._assessed: dict[int, Assessment] = {}
+        """By the number of trials that it rests on."""
         self._adds_up = self._parts_add_up()
         self._problem = Problem(self._weights(), self._counts("base"), self._counts("head"))
 
@@ -98,11 +100,14 @@ class Blaming(Search):
 
     def _assessment(self) -> Assessment:
         """Return what the trials show, with a next probe that is known to load."""
-        while True:
+        count = len(self._trials())
+        while count not in self._assessed:
             found = assess(self._problem, self._results(), self._barred)
             if found.probe is None or self._mixes.without(found.probe):
-                return found
-            self._barred.add(found.probe)
+                self._assessed[count] = found
+            else:
+                self._barred.add(found.probe)
+        return self._assessed[count]
 
     def _trials(self) -> list[Trial]:
         return list(filter(self._is_of_the_alert, self._run.search_trials))

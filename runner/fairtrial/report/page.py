@@ -4,11 +4,13 @@ import base64
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 from fairtrial.guards.text import one_line, printable
@@ -52,18 +54,9 @@ def render(
     out: Path, results: Results, content: list[Section], pictures: Mapping[str, bytes]
 ) -> str:
     """`pictures` are by the address that `content` gives them."""
-
-    def block(each: Block) -> Markup:
-        if isinstance(each, Picture):
-            each = replace(each, url=f"data:image/png;base64,{_base64(pictures[each.url])}")
-        return hypertext.block(each)
-
     style, script = _asset("report.css"), _asset("sort.js")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_printable
-    )
-    environment.filters |= {"inline": hypertext.inline, "block": block, "diff": hypertext.diff}
-    return environment.from_string(_asset("report.html")).render(
+    return template().render(
+        pictures=pictures,
         title=plain(verdict(results)),
         policy=(
             "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
@@ -78,6 +71,23 @@ def render(
         compared=results.run.kind == "comparison",
         measure=units.measure,
     )
+
+
+@cache
+def template() -> Template:
+    """Return the page's template, which takes longer to compile than to fill."""
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_printable
+    )
+    environment.filters |= {"inline": hypertext.inline, "block": _block, "diff": hypertext.diff}
+    return environment.from_string(_asset("report.html"))
+
+
+@pass_context
+def _block(context: Context, each: Block) -> Markup:
+    if isinstance(each, Picture):
+        each = replace(each, url=f"data:image/png;base64,{_base64(context['pictures'][each.url])}")
+    return hypertext.block(each)
 
 
 def _contrasts(out: Path, results: Results) -> list[Contrast]:

@@ -8,7 +8,7 @@ from fairtrial.agents.skills import MANIFEST
 from fairtrial.config.hidden import ancestors
 from fairtrial.config.parts import edits
 from fairtrial.config.parts.edits import Contents, Part
-from fairtrial.config.parts.syntax import PARSED, is_sound
+from fairtrial.config.parts.syntax import can_break, is_sound
 from fairtrial.config.setup.hunks import hunks
 from fairtrial.files import File
 from fairtrial.records.change import Hunk
@@ -53,6 +53,8 @@ def _of_file(path: str, before: File | None, after: File | None) -> list[Part]:
 
 def _soundly_grouped(path: str, parts: list[Part], before: File, after: File) -> list[Part]:
     """Cut a file's hunks only where those on either side can be undone without the others."""
+    if not can_break(path, before, after):
+        return parts
 
     def can_undo(some: list[Part]) -> bool:
         mix = edits.edited({path: after}, some)[path]
@@ -61,7 +63,7 @@ def _soundly_grouped(path: str, parts: list[Part], before: File, after: File) ->
     groups, start = [], 0
     for end in range(1, len(parts) + 1):
         own, others = parts[start:end], [*parts[:start], *parts[end:]]
-        if end == len(parts) or not path.endswith(PARSED) or (can_undo(own) and can_undo(others)):
+        if end == len(parts) or (can_undo(own) and can_undo(others)):
             groups.append(Part.of(own))
             start = end
     return groups

@@ -9,8 +9,13 @@ from fairtrial.agents.pointers import FRONT_MATTER, UnreadableError, parse_json,
 from fairtrial.agents.skills import filled_fields
 from fairtrial.files import File
 
-PARSED = (".json", ".jsonc", ".toml", ".yml", ".yaml", ".py", ".md", ".mdc")
+_PARSED = (".json", ".jsonc", ".toml", ".yml", ".yaml", ".py", ".md", ".mdc")
 """The endings of the files that a mix can break. Of Markdown, only the front matter counts."""
+
+
+def can_break(path: str, base: File, head: File) -> bool:
+    """Tell whether two versions of a file differ in something that has to parse."""
+    return path.endswith(_PARSED) and _parsed_text(path, base) != _parsed_text(path, head)
 
 
 def is_sound(path: str, mix: File, base: File, head: File) -> bool:

@@ -18,6 +18,7 @@ from fairtrial.report.document import (
     Table,
     Text,
     joined,
+    names,
 )
 
 EFFECTS: dict[Effect, str] = {
@@ -85,6 +86,11 @@ def _row(part: Ablated) -> dict[str, Text]:
     }
 
 
+def _needed_by_others(run: Run, spare: list[Ablated]) -> list[str]:
+    needed = {(part.file, part.line, part.name) for part in run.ablation if part.effect == "needed"}
+    return [f"{x.file}:{x.line}" for x in spare if (x.file, x.line, x.name) in needed]
+
+
 def _meaning(run: Run, search: AblationSearch, parts: list[Ablated]) -> list[Block]:
     blocks: list[Block] = []
     if spare := [part for part in parts if part.effect == "none-found"]:
@@ -100,6 +106,8 @@ def _meaning(run: Run, search: AblationSearch, parts: list[Ablated]) -> list[Blo
         if search.patch:
             where = "the run's artifact" if run.front == "action" else "the output folder"
             text += [" ", Code(search.patch), f" in {where} removes {them}."]
+        if needed := _needed_by_others(run, spare):
+            text += [" ", Strong("Another variant needs"), " ", names(needed), "."]
         blocks.append(Paragraph(text))
     note = "Tokens are an estimate of what a part adds to every request."
     if any(part.effect in ("needed", "harmful") for part in parts):
