@@ -11,7 +11,7 @@ from tests.support.suites import agent
 PDF = "skills/pdf/SKILL.md"
 EVALS = "skills/pdf/evals/evals.json"
 ONLY_TRIGGERS = ["skills/*/evals/trigger-evals.json"]
-FAILING = {"agent": "command", "command": "exit 1"}
+FAILING = {"agent": "command", "command": "echo Rate limited >&2; exit 1"}
 
 
 def heading(result):
@@ -22,7 +22,10 @@ def test_a_judge_that_fails_on_a_new_skills_evals_gives_no_green_tick(repo):
     repo.commit(library("csv", judge=FAILING))
     repo.write(skill("pdf"))
 
-    assert "Incomplete: the judge gave no score" in heading(repo.run("--base", "HEAD"))
+    result = repo.run("--base", "HEAD")
+
+    assert "Incomplete: the judge gave no score" in heading(result)
+    assert "Rate limited" in result.markdown.partition("**What changed")[0]
 
 
 def test_a_new_skill_is_no_improvement_for_being_chosen_and_the_base_is_not_asked(repo):
@@ -34,6 +37,26 @@ def test_a_new_skill_is_no_improvement_for_being_chosen_and_the_base_is_not_aske
     assert result.report["verdict"] == "no-regression-found"
     prompts = [trial for trial in result.trials if trial["task"].startswith("pdf.should")]
     assert [(t["arm"], t["rules"]) for t in prompts] == [("head", {"trigger:pdf": True})] * 2
+
+
+def test_a_new_skill_that_is_chosen_wrongly_is_told_so(repo):
+    repo.commit(library("csv"))
+    repo.write({**skill("pdf"), PDF: manifest("pdf", word="pdf")})
+
+    said = "`trigger:pdf`. The agent chose rightly in 1 of 2 trials."
+    assert said in repo.run("--base", "HEAD").markdown
+
+
+def test_a_skill_that_harms_is_listed_first(repo):
+    # With `zip` away, the agent takes `zzz`, which knows the answer.
+    files = {"skills/zip/SKILL.md": manifest("zip", "gamma")}
+    repo.commit(
+        library("pdf", "zip") | files | {"skills/zzz/SKILL.md": manifest("z", word="<zip>")}
+    )
+
+    table = repo.run("--skill-gain").markdown
+
+    assert table.index("| `zip` | Looks worse") < table.index("| `pdf` | Looks better")
 
 
 def test_trigger_prompts_do_not_vouch_for_a_body_that_changed_with_the_description(repo):
@@ -136,6 +159,15 @@ def test_a_trigger_trial_is_forecast_at_a_quarter_of_a_whole_one(repo):
     repo.commit(library("pdf"))
 
     assert "about $0.60 assumed" in repo.fairtrial("plan").stdout
+
+
+def test_a_plugins_list_of_versions_does_not_bring_in_the_other_skills_evals(repo):
+    variants = {"claude": {"agent": "claude", "plugins": ["."]}}
+    plugin = {".claude-plugin/plugin.json": '{"name": "kit"}', "VERSIONS.md": "pdf 1"}
+    repo.commit({**library("csv", "pdf", variants=variants, sandbox="docker"), **plugin})
+    repo.write({PDF: manifest("pdf", "gamma"), "VERSIONS.md": "pdf 2"})
+
+    assert "Tasks    pdf.1\n" in repo.fairtrial("plan", "--base", "HEAD").stdout
 
 
 def test_a_large_first_run_with_no_budget_is_asked_about(repo):

@@ -151,7 +151,9 @@ def test_after_init_a_vague_description_is_an_alert_and_a_new_skill_is_told_its_
     project, act, github, network
 ):
     with ScriptedModel(network, SKILLS_SCRIPT) as model:
-        scene = plugin_scene.PluginScene(project, act, github, network, model, TRIGGERS)
+        # One pair decides, which spares the trials that tests/evals confirms an alert with.
+        gate = {"rule": "threshold"}
+        scene = plugin_scene.PluginScene(project, act, github, network, model, TRIGGERS, gate=gate)
 
         vague = scene.pull_request({RELEASE: plugin_scene.FILES[RELEASE].replace("Cuts a", "On")})
         assert (vague.status, vague.verdict) == (1, "regressed"), vague.log

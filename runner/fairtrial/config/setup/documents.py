@@ -13,7 +13,8 @@ _TEST_DATA = re.compile(r"(^|/)((md|doc)?tests?|__tests__|fixtures|testdata|snap
 _GENERAL = re.compile(
     r"((?i:readme|change-?log|licen[cs]e|release[-_]notes|code[-_]of[-_]conduct)"
     r"|CHANGES|HISTORY|NEWS|RELEASES|COPYING|NOTICE|THIRD_PARTY_NOTICES|AUTHORS|CONTRIBUTORS"
-    r"|CODEOWNERS|CITATION)([-_.][A-Z0-9][\w-]*|[-_.][a-z]{2}([-_]\w+)?)?(\.(md|rst|txt|adoc|cff))?"
+    r"|VERSIONS(?=\.md)|CODEOWNERS|CITATION)"
+    r"([-_.][A-Z0-9][\w-]*|[-_.][a-z]{2}([-_]\w+)?)?(\.(md|rst|txt|adoc|cff))?"
 )
 _LINK = re.compile(r"\]\((?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]^\n]+\]: +(\S+)", re.MULTILINE)
 _QUOTED_WITH_SPACE = re.compile(r"`([\w./-]+ [\w./ -]{1,200}\.md)`")

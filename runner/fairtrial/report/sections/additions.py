@@ -19,7 +19,11 @@ def additions(results: Results) -> Section:
     told = {task.name for task in results.run.tasks if task.skill in of_new_skills}
     for rule in results.rules:
         is_told = bool(rule.rule.tasks) and told.issuperset(rule.rule.tasks)
-        if rule.rule.new and not is_told:
+        if rule.rule.new and rule.rule.name.startswith(TRIGGER) and not rule.base.rate:
+            if rule.head.rate and (rule.head.rate.mean < 1 or not is_told):
+                answer = f"The agent chose rightly in {rule.head.rate.brief} trials."
+                items.append([_subject(results, "rule", rule.rule.name, rule.label), answer])
+        elif rule.rule.new and not is_told:
             answer = _answer(results, rule.base.rate, rule.head.rate, rule.status, "kept")
             if not rule.head.rate:
                 answer = f"Cannot tell: {rule.head}."

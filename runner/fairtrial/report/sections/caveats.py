@@ -90,7 +90,8 @@ def _judge_error(front: Front, trial: Trial) -> list[str]:
     judgement = trial.judgement
     if judgement and judgement.error and judgement.score is None:
         return [judgement.error_for(front)]
-    return []
+    unanswered = (name for name, lacking in trial.unknown_rules.items() if lacking == "judge")
+    return [trial.rule_evidence[name] for name in unanswered if name in trial.rule_evidence][:1]
 
 
 def _trial_notes(trials: list[Trial]) -> list[Text]:

@@ -29,13 +29,19 @@ class Gain:
 
 
 def gains(results: Results) -> list[Gain]:
-    """Return the skills that this run tried with and without, the most helpful first."""
+    """Return the skills that this run tried with and without, the harmful first, then the best."""
     pairs: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     for skill, before, after in _with_and_without(results):
         if before.reward or after.reward or any(trial.rule_weights for trial in after.trials):
             pairs[skill, after.label].append((before, after))
     found = [Gain(skill, label, each) for (skill, label), each in pairs.items()]
-    return sorted(found, key=lambda gain: -fmean(gain.changes("reward") or [0]))
+    return sorted(found, key=_rank)
+
+
+def _rank(gain: Gain) -> tuple[bool, float]:
+    """A long table is cut at its end, which must not hide a harm."""
+    mean = fmean(gain.changes("reward") or [0])
+    return mean >= 0, -abs(mean)
 
 
 def _with_and_without(results: Results) -> Iterator[tuple[str, Sample, Sample]]:
