@@ -61,6 +61,10 @@ def test_turned_off_it_runs_only_when_asked_and_leaves_the_verdict_alone(repo):
     first = project.compare(ALL_CHANGED)
     before = first.report
     assert (before["blame"], before["search_trials"]) == ([], [])
+    repo.write({"CLAUDE.md": rules(8, [2])})
+    refused = repo.fairtrial("blame", first.out)
+    assert (refused.status, "same commit" in refused.stderr, first.report) == (2, True, before)
+    repo.write(ALL_CHANGED)
 
     done = repo.fairtrial("blame", first.out)
 
@@ -199,16 +203,9 @@ def test_an_interruption_keeps_the_verdict_and_the_trials_so_far(repo, tmp_path)
     assert run.blame_search.stopped == "The run was interrupted."
 
 
-def test_the_command_refuses_a_run_with_no_regression_and_a_changed_tree(repo):
-    project = Project(repo, says(5), EIGHT, blame=False)
-    green = project.compare({"CLAUDE.md": rules(8, [1])})
-    red = project.compare(ALL_CHANGED)
-    repo.write({"CLAUDE.md": rules(8, [5])})
-    saved = red.report
+def test_the_command_refuses_a_run_with_no_regression(repo):
+    green = Project(repo, says(5), EIGHT).compare({})
 
-    refusals = [repo.fairtrial("blame", each.out) for each in (green, red)]
+    refused = repo.fairtrial("blame", green.out)
 
-    assert [each.status for each in refusals] == [2, 2]
-    assert "no regression to trace" in refusals[0].stderr
-    assert "same commit" in refusals[1].stderr
-    assert red.report == saved
+    assert (refused.status, "no regression to trace" in refused.stderr) == (2, True)

@@ -1,5 +1,6 @@
 """Blame and ablation in the Action."""
 
+import base64
 from pathlib import Path
 
 from tests.blame.project import rules, says
@@ -14,9 +15,14 @@ def suite():
     return {"fairtrial.yml": config(variants={"ours": agent}), FILE: rules(4)}
 
 
-def test_the_guilty_line_is_annotated_and_a_rerun_starts_no_trial(project, job, github):
+def test_the_guilty_line_is_annotated_as_pushed_and_a_rerun_starts_no_trial(project, job, github):
     project.start(suite())
-    event = project.push({FILE: rules(4, range(4))})
+    pushed = rules(4, [1, 2, 3])
+    project.push({FILE: pushed})
+    project.origin.commit({FILE: "The base moves on.\n\n" + rules(4)})
+    event = project.push({})
+    content = base64.b64encode(pushed.encode()).decode()
+    github.state(objects={event.head: {"tree": "t"}, "t": {FILE: "a" * 40}, "a" * 40: content})
 
     first, second = job(event), job(event)
 

@@ -113,7 +113,8 @@ def test_none_keeps_the_repository_untouched(project, job, github):
     project.start()
     done = job(project.push({"agent.sh": BROKEN}), data_branch="none")
     assert done.status == 5
-    assert not github.requests("git/|contents/")
+    (only,) = github.requests("git/|contents/")
+    assert (only["verb"], only["path"].rpartition("/")[2]) == ("GET", "agent.sh")  # To annotate.
 
 
 def test_ledgers_of_long_closed_pull_requests_go_and_the_months_total_stays(project, job, github):

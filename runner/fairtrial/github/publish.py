@@ -13,6 +13,7 @@ from fairtrial.github.comment import Comment, Posted, State
 from fairtrial.github.event import Event, label_names
 from fairtrial.github.inputs import Inputs
 from fairtrial.github.pruning import prune_ledgers
+from fairtrial.github.pushed_lines import as_pushed
 from fairtrial.github.workflow import SUMMARY_CHARACTERS, Workflow
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.run import Run
@@ -129,6 +130,8 @@ class Publisher:
         if status or run.alerts or run.untested:
             self._workflow.annotate("error" if status else "warning", headline(run))
         guilty = run.blame[:_MOST_LINES] if (remark := blame.remark(run)) else []
+        if (pull := self._event.pull) and (tested := run.head_commit):
+            guilty = [as_pushed(each, tested, pull.head, self._api) for each in guilty]
         for lines in guilty:
             self._workflow.annotate_line("error" if status else "warning", remark, lines)
         for alert in run.alerts[: _MOST_ALERTS - len(guilty)]:
