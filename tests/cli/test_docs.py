@@ -41,3 +41,20 @@ def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
 
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def anchors(page):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
+def test_links_to_a_section_find_its_heading(page):
+    links = re.findall(r"\]\((?!\w+:)([^)#]*)#([^)]+)\)", page.read_text())
+
+    assert [
+        f"{path}#{anchor}"
+        for path, anchor in links
+        if anchor not in anchors(page.parent / (path or page.name))
+    ] == []
