@@ -50,5 +50,9 @@ on_host() (
     [[ " PATH ${forwarded[*]} " == *" $name "* ]] || export -n "${name?}"
   done
   export HOME=$packages/home PYTHONPATH=$packages/lib LANG=C.UTF-8
+  # As in the image: the checkout can make git start no filter, and use no key of this machine.
+  export GIT_CONFIG_NOSYSTEM=1 GIT_ALLOW_PROTOCOL=https:http GIT_CONFIG_COUNT=2 \
+    GIT_CONFIG_KEY_0=filter.lfs.process GIT_CONFIG_VALUE_0='' \
+    GIT_CONFIG_KEY_1=filter.lfs.required GIT_CONFIG_VALUE_1=false
   cd "$GITHUB_WORKSPACE" && exec "$(readlink "$packages/python")" -P -S -u -m fairtrial "$@"
 )

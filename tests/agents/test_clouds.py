@@ -144,9 +144,10 @@ def test_googles_other_logins_are_traded_for_tokens(services, tmp_path):
     with pytest.raises(CredentialError, match="gcloud auth print-access-token"):
         google_login(tmp_path, {"type": "external_account", "credential_source": {}})
     plain = services.google_file
-    plain["credential_source"]["url"] = "http://issuer.invalid/token"
-    with pytest.raises(CredentialError, match="cannot use"):
-        google_login(tmp_path, plain)
+    for host in ("issuer.invalid", "localhost:80@issuer.invalid"):
+        plain["credential_source"]["url"] = f"http://{host}/token"
+        with pytest.raises(CredentialError, match="cannot use"):
+            google_login(tmp_path, plain)
 
 
 def test_azure_takes_a_client_secret_or_asks_az(services, tmp_path):
@@ -233,3 +234,23 @@ def test_the_gateway_signs_as_botocore_does(call, session, signature):
 def test_a_clouds_refusal_has_its_own_fix(status, message, cause, fix):
     failure = provider_failure(status, message)
     assert (failure.cause, fix in failure.remedy) == (cause, True)
+
+
+@pytest.mark.parametrize(
+    "name", ["NODE_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY", "AZURE_CLIENT_SECRET"]
+)
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_api_key_env_reads_no_login_of_the_job_but_a_models_key(agent, name):
+    job = {variables.JOB + each: "made-up" for each in (name, "AZURE_OPENAI_API_KEY")}
+    with pytest.raises(CredentialError, match="no credential"):
+        login(job, agent, api_key_env=name)
+    assert login(job | {name: "listed"}, agent, api_key_env=name).secrets == ["listed"]
+    assert login(job, agent, api_key_env="AZURE_OPENAI_API_KEY").secrets == ["made-up"]
+
+
+def test_a_variants_aws_keys_are_not_mixed_with_the_jobs_session():
+    session = {"AWS_ACCESS_KEY_ID": "ASIAOFTHEJOB", "AWS_SESSION_TOKEN": "made-up-session"}
+    job = {variables.JOB + name: value for name, value in (AWS_KEYS | session).items()}
+    own, same = AWS_KEYS, {"AWS_ACCESS_KEY_ID": "ASIAOFTHEJOB"}
+    signers = [login(job, env=BEDROCK | env).issue(60).aws for env in (own, same)]
+    assert [each["session"] for each in signers] == ["", "made-up-session"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.github.project import config
+
 
 def test_it_tries_a_comment_and_the_data_branch(project, github, job):
     project.start()
@@ -41,3 +43,10 @@ def test_a_pull_request_cannot_ask_for_it_in_place_of_a_verdict(project, job):
     done = job(project.push({"agent.sh": "false"}), doctor="calls")
     assert (done.status, done.outputs["verdict"]) == (2, "error")
     assert "started by hand" in done.log
+
+
+def test_a_missing_credential_has_a_fix_that_works_in_a_workflow(project, job):
+    project.start({"fairtrial.yml": config(variants={"ours": {"agent": "codex"}})})
+    done = job(project.event("workflow_dispatch"), doctor="checks")
+    assert done.status == 4
+    assert all("under `with`" in text and "`pass-env`" in text for text in (done.log, done.summary))

@@ -124,3 +124,20 @@ def test_a_machine_that_cannot_plan_uses_the_image(project, action):
     done, wanted_image = action(project.push({"README.md": "Hi."}))
 
     assert wanted_image and "No index answers." in done.log
+
+
+def test_a_pull_request_starts_no_ssh_and_no_filter_on_the_machine(project, action):
+    ran = action.programs / "ran"
+    (action.programs / "ssh").write_text(f"#!/bin/sh\necho ssh >>{ran}; exit 1\n")
+    (action.programs / "ssh").chmod(0o755)
+    project.start()
+    suite = config("answer", "new")
+    suite["tasks"][1]["repo"] = "ssh://git@ours.invalid/private"
+    event = project.push({"fairtrial.yml": suite, ".gitattributes": "* filter=lfs\n"})
+    # As actions/checkout leaves it with `lfs: true`.
+    project.origin.git("-C", event.checkout, "config", "filter.lfs.clean", f"echo lfs >>{ran}; cat")
+    os.utime(event.checkout / "agent.sh", (0, 0))
+
+    _, wanted_image = action(event)
+
+    assert wanted_image and not ran.exists(), ran.read_text()

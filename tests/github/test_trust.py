@@ -122,3 +122,22 @@ def test_an_agent_cannot_issue_workflow_commands_or_forge_the_marker(project, jo
     assert " ::stop-commands" not in done.log
     assert job(project.push({"agent.sh": GOOD})).status == 0
     assert "999999" not in github.comment
+
+
+@pytest.mark.parametrize(
+    ("reading", "value"),
+    [
+        ({"env": {"OURS": "${OURS}"}}, TOKEN),
+        ({"env": {"OURS": "${OURS}"}}, f"https://x-access-token:{TOKEN}@example.com"),
+        ({"env": {"OURS": "${OURS}"}}, "made-up-oidc-request"),
+        ({"api_key_env": "OURS"}, TOKEN),
+    ],
+)
+def test_the_jobs_tokens_are_refused_under_another_name(project, job, reading, value):
+    copilot = {"agent": "copilot", "model": "claude-sonnet-4-6", **reading}
+    project.start({"fairtrial.yml": config(variants={"ours": copilot})})
+    env = {"OURS": value, "FAIRTRIAL_JOB_ACTIONS_ID_TOKEN_REQUEST_TOKEN": "made-up-oidc-request"}
+
+    done = job(project.event("push"), env=env)
+
+    assert (done.status, "OURS belongs to the GitHub job" in done.summary) == (2, True), done.log

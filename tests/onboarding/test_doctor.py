@@ -55,6 +55,13 @@ def test_it_goes_on_without_a_config(repo, files, config, subjects):
     assert list(found) == ["fairtrial", "config", "engine", *subjects]
 
 
+def test_without_a_config_it_keeps_to_the_named_variants(repo):
+    env = KEYS | {"OPENAI_API_KEY": "made-up", "DOCKER_HOST": f"unix://{repo.home}/none.sock"}
+    found = lines_of(repo.fairtrial("doctor", "--variant", "codex", "--variant", "gemini", env=env))
+    states = {name: line.split()[0] for name, line in found.items() if name.startswith("variant")}
+    assert states == {"variant codex": "ok", "variant gemini": "FAILED"}
+
+
 @pytest.mark.docker
 def test_each_agent_and_the_judge_is_called_once_and_only_with_consent(repo, network):
     marks = {"dimensions": [{"name": "reply", "score": 10, "reasoning": "OK"}], "summary": "Fine."}

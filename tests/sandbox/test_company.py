@@ -13,7 +13,7 @@ from fairtrial.sandbox.base import BoxSpec, Command, ImageSpec, Network, Tool
 from fairtrial.sandbox.docker import DockerSandbox
 from tests.sandbox.support import PYTHON, by_task, commit, harbor_task, rewards, task
 from tests.sandbox.test_gateway import KEY, Server
-from tests.support import command_line, engine
+from tests.support import command_line, engine, suites
 
 IMAGE = "fairtrial-test:squid"
 DOCKERFILE = """FROM debian:trixie-slim
@@ -147,6 +147,18 @@ def test_an_install_uses_the_private_registry_and_the_gateway_the_proxy(job, com
     assert (status, sent["/v1/m"]["x-api-key"]) == (0, KEY)
     assert sent["/npm/-/ping"]["authorization"] == f"Bearer {NPM_TOKEN}"
     assert "proxy-authorization" not in sent["/v1/m"]
+
+
+def test_the_local_sandbox_keeps_a_proxys_password_out_of_its_records(repo):
+    repo.commit({"fairtrial.yml": suites.config(ours=suites.agent("env | tee done"))})
+    proxies = {
+        name: f"http://me:made-up-{name}@proxy.invalid" for name in ("HTTP_PROXY", "http_proxy")
+    }
+
+    result = repo.run(env=proxies)
+
+    written = b"".join(path.read_bytes() for path in result.out.rglob("*") if path.is_file())
+    assert b"@proxy.invalid" in written and b"made-up" not in written
 
 
 def test_only_private_registries_and_their_logins_are_taken_from_npmrc():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from fairtrial.agents.clouds.variables import JOB
+from fairtrial.agents.clouds.variables import JOB, TOKEN_HOLDERS
 from fairtrial.agents.registry import SUBSCRIPTIONS
 from fairtrial.errors import ConfigError, CredentialError
 
@@ -22,8 +22,12 @@ def refuse_reserved(name: str, environ: Mapping[str, str]) -> None:
     """Refuses GitHub's tokens and subscription logins, also under another variable's name."""
     value = environ.get(name, "").strip()
     names = {name.upper()} | {
-        other for other in (*_GITHUB, *SUBSCRIPTIONS) if value and value == environ.get(other)
+        other
+        for other in (*_GITHUB, *SUBSCRIPTIONS)
+        if value and value in (environ.get(other), environ.get(JOB + other))
     }
+    if name in environ.get(TOKEN_HOLDERS, "").split():
+        names.add("GITHUB_TOKEN")
     if names & set(SUBSCRIPTIONS):
         raise ConfigError(
             f"{name} holds a subscription login, which goes only to its own vendor's CLI.",

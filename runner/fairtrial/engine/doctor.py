@@ -1,7 +1,7 @@
 """Checks a machine, a config and its credentials before a run spends anything."""
 
 import platform
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +10,7 @@ from fairtrial.agents import registry
 from fairtrial.agents.base import Login, Settings
 from fairtrial.config.load import Request, load
 from fairtrial.config.locate import locate
+from fairtrial.config.selection import chosen
 from fairtrial.config.suite import Suite, Variant
 from fairtrial.config.variables import require_set
 from fairtrial.engine.planning import make_plan
@@ -44,7 +45,8 @@ def diagnose(
             yield _config(suite, environ)
         else:
             yield Symptom("config", "There is none.", "skipped", "`fairtrial init` writes one.")
-            suite = replace(suite, variants={"head": _logged_in_clis(environ)})
+            clis = _own_clis(request.selection.variants, environ)
+            suite = replace(suite, variants={"head": clis})
     except FairtrialError as error:
         yield Symptom.of("config", error)
 
@@ -67,10 +69,10 @@ def _config(suite: Suite, environ: Mapping[str, str]) -> Symptom:
     return Symptom("config", f"{facts}, with `network: {suite.network}`.")
 
 
-def _logged_in_clis(environ: Mapping[str, str]) -> dict[str, Variant]:
-    """Return a variant for each vendor's own CLI that has a credential, or else for all."""
+def _own_clis(wanted: Sequence[str], environ: Mapping[str, str]) -> dict[str, Variant]:
+    """Return variants for the vendors' own CLIs: those wanted, else those logged in, else all."""
     variants, ready = {}, {}
-    for name in sorted(registry.AGENT_OF_VENDOR.values()):
+    for name in chosen(wanted or ["*"], sorted(registry.AGENT_OF_VENDOR.values()), "variant"):
         agent = registry.find(name)
         settings = agent.prepare(Settings(name, model=agent.default_model))
         variants[name] = Variant(name, settings, fingerprint=name)
@@ -79,7 +81,7 @@ def _logged_in_clis(environ: Mapping[str, str]) -> dict[str, Variant]:
         except (CredentialError, ConfigError):
             continue
         ready[name] = variants[name]
-    return ready or variants
+    return variants if wanted else ready or variants
 
 
 def _sandbox(suite: Suite, environ: Mapping[str, str]) -> Iterator[Symptom]:

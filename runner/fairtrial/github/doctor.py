@@ -7,11 +7,12 @@ from pathlib import Path
 from fairtrial.config.load import Request
 from fairtrial.engine.doctor import diagnose
 from fairtrial.engine.reporter import Reporter
-from fairtrial.errors import ConfigError, ServiceError
+from fairtrial.errors import ConfigError, CredentialError, ServiceError
 from fairtrial.github.api import Api, ApiError
 from fairtrial.github.branch import DataBranch
 from fairtrial.github.event import Event
 from fairtrial.github.inputs import Inputs
+from fairtrial.github.notices import PASSING_A_CREDENTIAL
 from fairtrial.github.workflow import Workflow
 from fairtrial.records.run import Selection
 from fairtrial.records.symptom import Symptom, conclusion, exit_status, observed
@@ -38,6 +39,9 @@ def run_doctor(
     # No line starts with a backtick, so none can end the block.
     lines = "\n".join(symptom.line("action") for symptom in symptoms)
     workflow.summarise(f"## fairtrial doctor\n\n{conclusion(symptoms)}\n\n```text\n{lines}\n```")
+    if any(symptom.exit_status == CredentialError.exit_status for symptom in symptoms):
+        log.notice(PASSING_A_CREDENTIAL)
+        workflow.summarise(PASSING_A_CREDENTIAL)
     workflow.output(verdict="error" if exit_status(symptoms) else "skipped")
     return exit_status(symptoms)
 

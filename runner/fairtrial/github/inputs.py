@@ -7,9 +7,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
+from fairtrial.agents.clouds.variables import TOKEN_HOLDERS
 from fairtrial.agents.registry import ACTION_SECRETS
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
+from fairtrial.guards.redaction import SHORTEST
 from fairtrial.records.searches import AblationChoice
 
 PREFIX = "FAIRTRIAL_INPUT_"
@@ -131,7 +133,10 @@ def runner_environ(environ: Mapping[str, str]) -> dict[str, str]:
     """What configs and agents may read: the credentials by their usual names, and no input."""
     kept = {name: value for name, value in environ.items() if not name.startswith(PREFIX)}
     given = {name: environ.get(PREFIX + name, "").strip() for name in CREDENTIALS}
-    return kept | {name: value for name, value in given.items() if value}
+    kept |= {name: value for name, value in given.items() if value}
+    token = environ.get(f"{PREFIX}GITHUB_TOKEN", "").strip()
+    holders = [name for name, value in kept.items() if len(token) >= SHORTEST and token in value]
+    return kept | {TOKEN_HOLDERS: " ".join(holders)} if holders else kept
 
 
 def secret_inputs(environ: Mapping[str, str]) -> list[str]:

@@ -19,6 +19,11 @@ DEPENDABOT = (
     f"variables, Dependabot. {HOW_TO_APPROVE}"
 )
 CLOSED = "A label changed on a pull request that is closed, so no agent ran."
+PASSING_A_CREDENTIAL = (
+    "In a workflow, store the credential as a secret and pass it under `with`, such as "
+    "`claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}`. Other variables "
+    "go under `env`, with their names in `pass-env`. A secret that does not exist is empty."
+)
 _UNFINISHED = (
     "### ⚠️ fairtrial did not finish\n\n"
     "The job was cancelled, timed out or ran out of memory before it had a verdict. "
@@ -45,11 +50,7 @@ def unposted(verdict: str | None) -> str:
 def failed(error: FairtrialError) -> str:
     paragraphs = [sentence(error.cause), sentence(worded(error.remedy, "action"))]
     if isinstance(error, CredentialError):
-        paragraphs.append(
-            "In a workflow, store the credential as a secret and pass it under `with`, such as "
-            "`claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}`. Other variables "
-            "go under `env`, with their names in `pass-env`. A secret that does not exist is empty."
-        )
+        paragraphs.append(PASSING_A_CREDENTIAL)
     return "\n\n".join(["### ⚠️ fairtrial could not run", *filter(None, paragraphs)])
 
 

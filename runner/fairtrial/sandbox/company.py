@@ -6,8 +6,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from requests.utils import DEFAULT_CA_BUNDLE_PATH
-
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.secret_parts import inner_secrets
 
@@ -86,6 +84,8 @@ def private_authorities(environ: Mapping[str, str]) -> list[str]:
 @cache
 def public_authorities() -> list[str]:
     """Return the certificates that browsers trust."""
+    from requests.utils import DEFAULT_CA_BUNDLE_PATH  # The local sandbox has no need to load it.
+
     return certificates(Path(DEFAULT_CA_BUNDLE_PATH).read_text("ascii", "ignore"))
 
 

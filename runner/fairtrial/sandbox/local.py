@@ -10,7 +10,7 @@ from pathlib import Path
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 from fairtrial.once import Once
-from fairtrial.sandbox import folders
+from fairtrial.sandbox import company, folders
 from fairtrial.sandbox.base import (
     Abilities,
     BoxSpec,
@@ -36,6 +36,8 @@ class LocalSandbox:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
+        for name in PROXIES:
+            company.hide_login(environ.get(name, ""))
         with disk_errors():
             self._root = Path(tempfile.mkdtemp(prefix="fairtrial-")).resolve()
         self._builds = Processes()

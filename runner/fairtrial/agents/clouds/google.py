@@ -78,7 +78,7 @@ def _identity(source: Fields) -> tokens.Identity | None:
     """Return the identity of a federation file, if it is plain text on disk or JSON at a URL."""
     key = source["format"].text("subject_token_field_name")
     # Not a machine's own identity service, which speaks plain HTTP.
-    if re.match(r"https://|http://(localhost|127\.0\.0\.1)[:/]", source.text("url")) and key:
+    if re.match(r"https://|http://(localhost|127\.0\.0\.1)(:\d+)?/", source.text("url")) and key:
         return partial(tokens.identity_at, source.text("url"), key, headers=source["headers"].raw)
     return None if key else tokens.file_identity(source.text("file"))
 

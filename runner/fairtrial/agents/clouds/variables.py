@@ -3,15 +3,19 @@
 from collections.abc import Mapping
 
 from fairtrial.agents.base import Settings
+from fairtrial.agents.clouds import aws
 
 JOB = "FAIRTRIAL_JOB_"
 """The Action hands over the job's logins under this prefix, which no config may read."""
-SECRETS = (
-    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+TOKEN_HOLDERS = f"{JOB}TOKEN_HOLDERS"
+"""Lists the variables that hold the input `github-token`, which is itself in none of ours."""
+_MODEL_KEYS = (
     *("AWS_BEARER_TOKEN_BEDROCK", "CLOUDSDK_AUTH_ACCESS_TOKEN"),
     *("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN"),
-    *("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "AZURE_CLIENT_SECRET"),
+    *("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
 )
+"""The job's logins that `api_key_env` may name."""
+SECRETS = (aws.KEY_ID, aws.SECRET_KEY, aws.SESSION, *_MODEL_KEYS, "AZURE_CLIENT_SECRET")
 CHOICES = (
     *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
     *("AWS_REGION", "AWS_DEFAULT_REGION", "ANTHROPIC_BEDROCK_BASE_URL"),
@@ -27,6 +31,16 @@ CHOICES = (
 def visible_to(settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
     """Return the runner's variables, over the job's, and under those of the variant's `env`."""
     job = {name.removeprefix(JOB): environ[name] for name in environ if name.startswith(JOB)}
+    if settings.api_key_env and settings.api_key_env not in _MODEL_KEYS:
+        job.pop(settings.api_key_env, None)
     runner = {name: value for name, value in environ.items() if value.strip()}
     own = {name: value for name, value in settings.env.items() if name in (*CHOICES, *SECRETS)}
-    return job | runner | own
+    return _over(_over(job, runner), own)
+
+
+def _over(lower: Mapping[str, str], upper: Mapping[str, str]) -> dict[str, str]:
+    """Lay variables over others. An AWS session is good only with the key that it came with."""
+    kept = dict(lower)
+    if aws.KEY_ID in lower and upper.get(aws.KEY_ID, lower[aws.KEY_ID]) != lower[aws.KEY_ID]:
+        kept.pop(aws.SESSION, None)
+    return {**kept, **upper}
