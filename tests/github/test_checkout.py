@@ -135,7 +135,9 @@ def test_both_commits_of_a_moved_submodule_are_fetched(project, job, merged):
     origin.git("update-index", "--cacheinfo", f"160000,{new},lib")
     event = project.push({}, merged=merged)
 
-    assert job(event).outputs["verdict"] == "regressed"
+    assert job(event, "--if-idle").status == 1
+    done = job(event)
+    assert done.outputs["verdict"] == "regressed", done.log
     assert git(project, event, "status", "--porcelain") == ""
 
 

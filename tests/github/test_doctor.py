@@ -50,3 +50,11 @@ def test_a_missing_credential_has_a_fix_that_works_in_a_workflow(project, job):
     done = job(project.event("workflow_dispatch"), doctor="checks")
     assert done.status == 4
     assert all("under `with`" in text and "`pass-env`" in text for text in (done.log, done.summary))
+
+
+def test_it_names_the_author_that_comments_would_be_looked_for_under(project, github, job):
+    project.start()
+    github.state(pulls={"1": {}})
+    done = job(project.event("workflow_dispatch"), doctor="checks", comment_author="ours[bot]")
+    assert (done.status, github.comments) == (2, [])
+    assert "`comment-author: github-actions[bot]`" in done.summary

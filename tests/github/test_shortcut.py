@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.evals.library import case, evals, library, manifest, triggers
 from tests.github.job import finished
 from tests.github.project import BROKEN, GOOD, config
 from tests.support.act import ROOT
@@ -102,15 +103,38 @@ def test_it_clears_an_earlier_alert_with_no_image(project, job, action, github):
     assert "LISTED=a" in seen and "UNLISTED=b" not in seen
 
 
-@pytest.mark.parametrize(
-    "change",
-    [{"agent.sh": BROKEN}, {"fairtrial.yml": config("answer", "new")}, {"fairtrial.yml": "]"}],
-    ids=["a variant", "a task", "a broken config"],
-)
-def test_anything_else_is_left_to_the_container_untouched(project, action, github, change):
+RULES = {"short": {"forbid": {"changed": ["README.md"]}}}
+SKILLS = library("pdf")
+BUSY = {
+    "a variant": ({}, {"agent.sh": BROKEN}),
+    "a task": ({}, {"fairtrial.yml": config("answer", "new")}),
+    "a rule": ({}, {"fairtrial.yml": config(rules=RULES)}),
+    "a renamed config": (
+        {"fairtrial.yml": None, "fairtrial.yaml": config()},
+        {"fairtrial.yml": config(), "fairtrial.yaml": None, "agent.sh": BROKEN},
+    ),
+    "a skill": (SKILLS, {"skills/pdf/SKILL.md": manifest("pdf", "gamma")}),
+    "an eval": (SKILLS, {"skills/pdf/evals/evals.json": evals("pdf", case("pdf", 2))}),
+    "a trigger": (SKILLS, {"skills/pdf/evals/trigger-evals.json": triggers("csv")}),
+}
+
+
+@pytest.mark.parametrize(("before", "change"), BUSY.values(), ids=BUSY)
+def test_a_change_under_test_is_never_idle(project, job, github, before, change):
+    project.start({path: text for path, text in before.items() if text})
+    if gone := {path: None for path, text in before.items() if not text}:
+        project.origin.commit(gone)
+
+    done = job(project.push(change), "--if-idle")
+
+    assert (done.status, done.outputs, done.summary, github.comments) == (1, {}, "", [])
+    assert "error" not in done.log.lower()
+
+
+def test_anything_else_is_left_to_the_container_untouched(project, action, github):
     project.start()
 
-    done, wanted_image = action(project.push(change))
+    done, wanted_image = action(project.push({"fairtrial.yml": "]"}))
 
     assert wanted_image
     assert done.outputs == {"verdict": "error"} and "cannot be pulled" in done.summary

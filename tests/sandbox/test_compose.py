@@ -1,5 +1,7 @@
 import hashlib
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -42,7 +44,7 @@ FILES = {
 def test_side_services_serve_the_agent_and_the_tests(job):
     script = f"""{GET} http://web/page; {GET} http://shop/all; echo mine > /shared/new
         echo "[$HOME_SEEN|$UNLISTED|$PRICE|$OWN]"; printf %s "$ALLOWED" | md5sum
-        grep NoNewPrivs /proc/self/status"""
+        grep NoNewPrivs /proc/self/status; env | tr a-z A-Z"""
     toml = """artifacts = [{source = "/collected", service = "web"}]
         [[verifier.collect]]
         command = "cp /word /collected"
@@ -53,7 +55,13 @@ def test_side_services_serve_the_agent_and_the_tests(job):
     files |= harbor_task("idle", "true", test, toml, FILES)
     commit(job.repo, ["tasks/*"], files, allow={"env": ["ALLOWED"]}, network="model-only")
 
-    result = job.run(ALLOWED=AWKWARD, UNLISTED="kept-out")
+    proxies = dict.fromkeys(["httpsProxy", "allProxy"], "http://me:made-up@proxy.invalid")
+    (settings := job.repo.home / "docker").mkdir()
+    (settings / "config.json").write_text(json.dumps({"proxies": {"default": proxies}}))
+    usual = os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker"
+    (settings / "cli-plugins").symlink_to(Path(usual, "cli-plugins"))
+
+    result = job.run(ALLOWED=AWKWARD, UNLISTED="kept-out", DOCKER_CONFIG=str(settings))
 
     assert rewards(result) == {"shop": 1, "idle": 0}, result.output
     said = answer(result, "shop")
@@ -61,6 +69,7 @@ def test_side_services_serve_the_agent_and_the_tests(job):
     assert "[||$5|dotenv]" in said
     assert hashlib.md5(AWKWARD.encode()).hexdigest() in said
     assert "NoNewPrivs:\t1" in said
+    assert "MADE-UP" not in said, "Compose hands out the proxies of Docker's config"
     collected = (result.out / by_task(result)["shop"]["dir"]).rglob("collected")
     assert [path.read_text() for path in collected] == ["built\n"]
     assert job.things() == []

@@ -68,6 +68,12 @@ def _try_comment(api: Api, event: Event, inputs: Inputs) -> Symptom:
     except ApiError as error:
         fix = "Give the job `pull-requests: write`." if error.forbidden else "Rerun later."
         raise ServiceError(error.cause, fix) from None
+    author = (posted.get("user") or {}).get("login", "")
+    if author.endswith("[bot]") and author != inputs.comment_author:
+        raise ConfigError(
+            f"The token comments as {author}, so no run would find its earlier comment.",
+            f"Set the input `comment-author: {author}`.",
+        )
     return Symptom("comment", f"Wrote one on pull request {number}, and deleted it.")
 
 

@@ -8,17 +8,17 @@ from fairtrial.config.setup.hunks import hunks
 from fairtrial.files import File
 from fairtrial.github.api import Api, ApiError
 from fairtrial.records.searches import Blamed
-from fairtrial.repo.git import Git
+from fairtrial.repo.git import Git, GitError
 
 
 def as_pushed(lines: Blamed, tested: str, pushed: str, api: Api) -> Blamed:
     """Return lines of the tested commit, numbered as in the pushed one if that can be read."""
     if tested == pushed or not (git := Git.around(Path.cwd())):
         return lines
-    merged = git.blob(f"{tested}:{lines.file}")
     try:
+        merged = git.run("cat-file", "blob", f"{tested}:{lines.file}")
         own = merged and api.find(f"contents/{quote(lines.file)}?ref={pushed}")
-    except ApiError:
+    except (ApiError, GitError):  # The commit itself has no file of a submodule.
         return lines
     if not (merged and isinstance(own, dict) and own.get("content")):
         return lines

@@ -12,7 +12,7 @@ from docker.utils import version_gte
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
 from fairtrial.once import Once
-from fairtrial.sandbox import archives, confinement, leftovers, podman
+from fairtrial.sandbox import archives, confinement, leftovers, logins, podman
 from fairtrial.sandbox.base import BoxSpec, BuildError, Command, Compose, Limits
 from fairtrial.sandbox.compose_confinement import confined, host_names, make_main, outward_services
 from fairtrial.sandbox.compose_project import MAIN, Project, Resolver, plain
@@ -95,6 +95,10 @@ class Composer:
             service = config["services"][name]
             service["environment"] |= wiring.env(host_names(config), service["environment"])
             service["extra_hosts"] = [*service.get("extra_hosts", ()), *wiring.hosts]
+        # Compose gives each service the proxies of Docker's config, unless it has its own.
+        blank = {name: "" for name, _ in logins.proxies_with_logins(self._engine.environ)}
+        for service in config["services"].values():
+            service["environment"] = blank | service["environment"]
         return config
 
     def _compose(self, name: str, config: Json, *words: str) -> None:

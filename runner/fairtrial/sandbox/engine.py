@@ -20,7 +20,7 @@ from docker.errors import APIError, DockerException, NotFound
 from fairtrial.errors import ServiceError
 from fairtrial.guards.text import one_line
 from fairtrial.remedies import Remedy
-from fairtrial.sandbox import company, labels
+from fairtrial.sandbox import company, labels, logins
 from fairtrial.sandbox.base import BuildError
 from fairtrial.sandbox.processes import Processes, closed_error
 
@@ -140,6 +140,8 @@ class Engine:
         """Make `what` with the `docker` command. Raises BuildError."""
         env = {name: value for name, value in self.environ.items() if not _is_unwanted(name)}
         env |= company.build_proxies(self.environ) if words[0] == "build" else {}
+        for _, url in logins.proxies_with_logins(self.environ):  # A build's steps get these too.
+            company.hide_login(url)
         env |= {"BUILDKIT_PROGRESS": "plain", "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
         if env.get("FAIRTRIAL_BUILD_NETWORK", "") not in ("", "default", "host", "none"):
             env["DOCKER_BUILDKIT"] = "0"  # Only the older builder joins a named network.

@@ -1,4 +1,4 @@
-"""The image registries that the `docker` command is logged in to."""
+"""The `docker` command's logins, to image registries and to proxies."""
 
 import base64
 import json
@@ -21,11 +21,7 @@ def registry_of(image: str) -> str:
 
 def logins(environ: Mapping[str, str]) -> list[str]:
     """Return the registries that the `docker` command has a login for. No secret is returned."""
-    folder = environ.get("DOCKER_CONFIG") or Path(environ.get("HOME") or Path.home(), ".docker")
-    try:
-        config = _parsed(Path(folder, "config.json").read_text("utf-8-sig", "replace"))
-    except OSError:
-        return []
+    config = _saved(environ)
     # With a store, an entry only marks that the store holds the login.
     entries = _table(config, "auths") if config.get("credsStore") else _whole_logins(config)
     return sorted({_host(address) for address in [*entries, *_table(config, "credHelpers")]})
@@ -36,6 +32,26 @@ def portable_logins(config: str) -> tuple[str, list[str]]:
     auths = _whole_logins(_parsed(config))
     secrets = [secret for entry in auths.values() for secret in _secrets(entry)]
     return json.dumps({"auths": auths}), secrets
+
+
+def proxies_with_logins(environ: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Return the variables, with values, by which `docker` would hand out a proxy's password."""
+    engines = _table(_saved(environ), "proxies")
+    return [
+        (name, url)
+        for engine in engines
+        for key, url in _table(engines, engine).items()
+        if isinstance(url, str) and "@" in url
+        for name in (key.lower().replace("proxy", "_proxy"), key.upper().replace("PROXY", "_PROXY"))
+    ]
+
+
+def _saved(environ: Mapping[str, str]) -> dict[str, Any]:
+    folder = environ.get("DOCKER_CONFIG") or Path(environ.get("HOME") or Path.home(), ".docker")
+    try:
+        return _parsed(Path(folder, "config.json").read_text("utf-8-sig", "replace"))
+    except OSError:
+        return {}
 
 
 def _parsed(text: str) -> dict[str, Any]:
