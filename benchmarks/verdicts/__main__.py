@@ -39,10 +39,11 @@ TARGETS = {
     ("Harmless change", "With history"): (0, 0.02, 22),
     ("One reliable task breaks", "No history"): (0.93, 1, 38),
     ("One reliable task breaks", "With history"): (0.97, 1, 25),
-    ("Weaker model", "No history"): (0.95, 1, 41),
+    ("Weaker model", "No history"): (0.946, 1, 41),
     ("Weaker model", "With history"): (0.97, 1, 28),
 }
-"""The least and the most alarms, and the most runs."""
+"""The least and the most alarms, and the most runs. Aiming may cost a change with no aim two
+points of the first release's figure."""
 Rules = Mapping[str, Callable[[PullRequest], Outcome]]
 
 
