@@ -42,7 +42,9 @@ def measure(setting: Setting) -> Iterator[Row]:
     for name, what in (("inline", "an inline task"), ("format", "a Harbor task")):
         ratio = took[name] / took["bare"]
         figures = f"{took[name]:.1f} s against {took['bare']:.1f} s: {ratio:.2f} times"
-        yield f"{TRIALS} trials of {what}, against bare calls", figures, "at most 1.5", ratio <= 1.5
+        most = 1.3 if "inline" in what else 1.5
+        title = f"{TRIALS} trials of {what}, against bare calls"
+        yield title, figures, f"at most {most}", ratio <= most
     if setting.harbor:
         default, _ = timed(partial(harbor, setting, project.path / "default"))
         tuned, _ = timed(partial(harbor, setting, project.path / "tuned", "--no-delete"))

@@ -27,18 +27,21 @@ try_shortcut() {
   { cat "$outputs" && echo "packages=$1"; } >>"$GITHUB_OUTPUT"
 }
 
-# Installs the locked packages, but for those that only draw charts. Not from within the checkout,
-# whose files could choose the Python.
+# Installs the locked packages, but for those that only charts, containers and prices need. Not from
+# within the checkout, whose files could choose the Python. Reading the index keeps pip's one thread
+# busy, so each processor gets a share of the packages.
 install_packages() (
-  local python charts='^(contourpy|cycler|fonttools|kiwisolver|matplotlib|numpy|pillow|pyparsing)=='
+  local python unused='^(contourpy|cycler|fonttools|kiwisolver|matplotlib|numpy|pillow|pyparsing'
+  unused+='|python-dateutil|docker|genai-prices|anyio|h11|httpcore2|httpx2|truststore|pygments)=='
   local check='import sys; sys.version_info >= (3, 11) or sys.exit("Its Python is older than 3.11.")'
-  mkdir -p "$1/home" && cd "$1" &&
+  mkdir -p "$1/home" "$1/lib/bin" && cd "$1" &&
     python=$(python3 -I -c "$check; print(sys.executable)") && ln -s "$python" python &&
-    awk -v charts="$charts" '/^[a-z]/ { wanted = $0 !~ charts } wanted' \
-      "$GITHUB_ACTION_PATH/requirements.lock" >requirements.txt &&
-    "$python" -I -m pip install --quiet --disable-pip-version-check --no-input \
-      --retries 1 --timeout 10 --no-deps --no-compile --only-binary :all: --require-hashes \
-      --requirement requirements.txt --target lib &&
+    awk -v unused="$unused" -v shares="$(getconf _NPROCESSORS_ONLN)" '
+      /^[a-z]/ { wanted = $0 !~ unused; share = (share + wanted) % (shares > 4 ? 4 : shares) }
+      wanted { print > ("share-" share ".txt") }' "$GITHUB_ACTION_PATH/requirements.lock" &&
+    printf '%s\n' share-*.txt | xargs -n 1 -P 4 "$python" -I -m pip install --quiet \
+      --disable-pip-version-check --no-input --retries 1 --timeout 10 --no-deps --no-compile \
+      --only-binary :all: --require-hashes --target lib --requirement &&
     cp -R "$GITHUB_ACTION_PATH/runner/fairtrial" lib/
 )
 

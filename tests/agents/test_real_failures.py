@@ -185,6 +185,8 @@ def test_skills_are_installed_loaded_and_used_apart(play, repo):
         "installed": ["hidden", "idle", "whole"],
         "loaded": ["idle", "whole"],
         "used": ["whole"],
+        "traced": True,
+        "touched": ["whole"],
     }
 
 

@@ -25,8 +25,7 @@ import re, sys
 from importlib.metadata import distributions
 from pathlib import Path
 
-asked = re.findall(r"(?m)^([\\w-]+)==", Path("requirements.txt").read_text())
-Path("lib").mkdir()
+asked = re.findall(r"(?m)^([\\w-]+)==", Path(sys.argv[-1]).read_text())
 for each in distributions():
     if each.name.lower().replace("_", "-") in asked:
         for top in {file.parts[0] for file in each.files} - {"..", "__pycache__"}:
@@ -43,7 +42,7 @@ def action(job, tmp_path):
     python = f"""#!/bin/sh
 case "$*" in
   *print*) echo "$0" ;;
-  *"-m pip"*) exec {sys.executable} {programs}/pip.py ;;
+  *"-m pip"*) exec {sys.executable} {programs}/pip.py "$@" ;;
   *) env >>"$0.env"; exec {sys.executable} "$@" ;;
 esac
 """

@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns errors into a message and an exit status."""
 
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -12,6 +13,9 @@ from fairtrial import __version__
 from fairtrial.errors import FairtrialError, ServiceError
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import for_log
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+"""At Python's default, the garbage collector takes a tenth of a start, and finds nothing."""
 
 # Each command is the `command` of its own module, imported only when it is used.
 COMMANDS = {
@@ -63,6 +67,7 @@ def fairtrial() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         fairtrial(prog_name="fairtrial")
     except FairtrialError as error:
@@ -76,6 +81,8 @@ def main() -> None:
             "This is a bug in fairtrial. Set FAIRTRIAL_DEBUG=1 for a traceback, and report it.",
             FairtrialError.exit_status,
         )
+    finally:
+        gc.freeze()  # So that leaving does not walk every module's objects.
 
 
 def _fail(message: str, status: int) -> None:
