@@ -38,14 +38,14 @@ def ours() -> None:
 
 
 def plain() -> None:
-    """One after the other, each in a container of the same base image."""
-    debian = re.search(r"apt-get install (.*?) \\", (PROJECT / "Dockerfile").read_text())
+    """One after the other, each in a container of its own."""
+    debian = re.findall(r"apt-get install (.*?) \\", (PROJECT / "Dockerfile").read_text())
     assert debian
     version = find("claude").prepare(Settings("claude")).version
     lock = (PROJECT / "requirements.lock").read_text()
     pins = "\n".join(line.rstrip("\\ ") for line in lock.splitlines() if "==" in line)
     for image, script in (
-        ("python:3.13-slim", f"apt-get update && apt-get install {debian[1]}"),
+        ("debian:trixie-slim", f"apt-get update && apt-get install {' '.join(debian)}"),
         ("python:3.13-slim", 'echo "$0" >pins && pip install --ignore-installed -r pins'),
         ("node:22-slim", f"npm install --global @anthropic-ai/claude-code@{version}"),
     ):

@@ -63,7 +63,10 @@ def _plain(network: str, url: str, model: str) -> partial[str]:
     )
     flags = "--rm", "--network", network, "-v", f"{volume}:/cli:ro", "-w", "/tmp"
     names = [f"--env={name}" for name in launch.env]
-    argv = "sh", "-c", 'echo Finish. | "$@" && test -f done', "sh", *launch.argv
+    # Nothing is copied into this container, and `--settings` takes a file's text as well.
+    texts = {f"/root/{path}": file.text for path, file in launch.home_files.items()}
+    words = [texts.get(word, word) for word in launch.argv]
+    argv = "sh", "-c", 'echo Finish. | "$@" && test -f done', "sh", *words
     return partial(
         call, "docker", "run", *flags, *names, IMAGE, *argv, env={**os.environ, **launch.env}
     )
