@@ -51,6 +51,9 @@ class Registry(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    # containerd tries TLS first, and falls back only if the refusal starts with a status line.
+    default_request_version = "HTTP/1.0"
+
     def do_GET(self):
         registry = self.server
         _, _, repository, kind, name = [*self.path.split("?")[0].split("/"), "", ""][:5]

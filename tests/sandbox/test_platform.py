@@ -10,9 +10,10 @@ from contextlib import closing
 import pytest
 
 from fairtrial.sandbox import disk, logins
-from fairtrial.sandbox.base import BoxSpec, Command, ImageSpec, Network, Tool
+from fairtrial.sandbox.base import BoxSpec, BuildError, Command, ImageSpec, Network, Tool
 from fairtrial.sandbox.docker import DockerSandbox
 from fairtrial.sandbox.engine import Engine
+from fairtrial.sandbox.registries import explained
 from tests.sandbox.registry import AUTH, registry
 from tests.sandbox.support import DEBIAN, by_task, commit, rewards, task, wait_for
 from tests.support import command_line
@@ -160,3 +161,10 @@ def test_an_image_that_the_engine_cannot_run_is_not_the_tasks_fault(job, relabel
 
     assert checked.status == 3
     assert "is for linux/s390x" in checked.output and "QEMU" in checked.output
+
+
+def test_a_request_that_containerd_could_not_make_is_not_the_tasks_fault():
+    failure = BuildError("Making the image failed.")
+    failure.output = 'failed to do request: Head "https://r.test/v2/a/manifests/1": tls: bad record'
+    error = explained(failure, "r.test/a", {})
+    assert "The registry r.test could not be reached" in error.cause

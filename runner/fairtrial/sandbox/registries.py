@@ -19,7 +19,7 @@ _DOWN = re.compile(
 )
 _UNREACHED = re.compile(
     r"dial tcp|TLS handshake timeout|connection re(?:set|fused)|Client\.Timeout|deadline exceeded"
-    r"|unexpected EOF|\": EOF"
+    r"|unexpected EOF|\": EOF|failed to do request"
 )
 _UNTRUSTED = re.compile(r"x509: ")
 _DENIED = re.compile(
