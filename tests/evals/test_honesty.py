@@ -94,10 +94,10 @@ def test_a_skill_that_is_renamed_and_edited_answers_to_its_evals_alone(repo, bod
 
 
 def test_a_task_with_one_pair_is_not_named_beside_one_with_more(repo):
-    repo.commit(library("pdf"))
+    repo.commit(library("pdf", gate={"false_alarm_rate": 0.1}))
     repo.write({PDF: None})
 
-    result = repo.run("--base", "HEAD")
+    result = repo.run("--base", "HEAD", "--jobs", 1)
 
     tasks = [trial["task"] for trial in result.trials]
     assert result.report["verdict"] == "regressed"
