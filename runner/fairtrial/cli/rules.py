@@ -13,6 +13,7 @@ from fairtrial.engine.trying_rules import Tried, try_rules
 from fairtrial.guards.text import counted, one_line
 from fairtrial.records.trial import Trial
 from fairtrial.report.document import Table
+from fairtrial.report.rules import answer_of
 from fairtrial.report.terminal import text
 
 _OUTCOMES = ("Kept", "Broken", "Did not come up", "Unknown")
@@ -55,12 +56,6 @@ def _rows(tried: Tried) -> Iterator[dict[str, str]]:
     for name in tried.rules:
         for variant, arm in groups:
             own = (t for t in tried.trials if (t.variant, t.arm) == (variant, arm))
-            counts = Counter(_outcome(trial, name) for trial in own if name in trial.rules)
+            counts = Counter[str](answer_of(trial, name) for trial in own if name in trial.rules)
             row = {"Rule": name, "Variant": variant, "Arm": arm if has_arms else ""}
-            yield row | {outcome: str(counts[outcome]) for outcome in _OUTCOMES}
-
-
-def _outcome(trial: Trial, name: str) -> str:
-    if name in trial.unknown_rules:
-        return "Unknown"
-    return {True: "Kept", False: "Broken", None: "Did not come up"}[trial.rules[name]]
+            yield row | {outcome: str(counts[outcome.lower()]) for outcome in _OUTCOMES}

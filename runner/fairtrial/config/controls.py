@@ -9,6 +9,7 @@ from fairtrial.config.setup.places import is_within
 from fairtrial.config.suite import Overlay, Suite, Task, Variant
 from fairtrial.errors import ConfigError
 from fairtrial.files import fingerprint
+from fairtrial.records.parts import skill_stem
 
 
 def with_controls(suite: Suite) -> Suite:
@@ -75,7 +76,7 @@ def as_run_on(task: Task, variant: Variant) -> Variant:
         ),
     )
     # A project's own skill lies in the workspace, perhaps once for each agent.
-    stems = "|".join(re.escape(name.rpartition(":")[2]) for name in names)
+    stems = "|".join(re.escape(skill_stem(name)) for name in names)
     is_its = re.compile(rf"(^|/)skills/({stems})(/|$)").search
     whole = overlay(variant, task)
     removed = whole.removed.union(filter(is_its, task.paths))

@@ -16,6 +16,7 @@ from fairtrial.config.tasks import Tasks
 from fairtrial.errors import ConfigError
 from fairtrial.files import File, Files
 from fairtrial.guards.text import first_few, one_line
+from fairtrial.records.parts import skill_stem
 
 
 @dataclass
@@ -50,8 +51,8 @@ class Setups:
     def have(self, skill: str) -> bool:
         if any(task.skills_dir for task in self.tasks):
             return True  # Those lie inside an image.
-        wanted = skill.rpartition(":")[2]
-        return any(fnmatchcase(name.rpartition(":")[2], wanted) for name in self.skills)
+        wanted = skill_stem(skill)
+        return any(fnmatchcase(skill_stem(name), wanted) for name in self.skills)
 
 
 def require_known_tasks(book: Rulebook, tasks: Collection[str]) -> None:

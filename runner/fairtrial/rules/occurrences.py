@@ -21,6 +21,7 @@ from fairtrial.config.rule_schema import (
     ToolUse,
 )
 from fairtrial.guards.searching import Globs, Search
+from fairtrial.records.parts import skill_stem
 from fairtrial.rules.commands import holds_words, is_command, stands_in
 from fairtrial.rules.conduct import Conduct
 from fairtrial.rules.sessions import event_lines, input_as, mcp_lines
@@ -182,7 +183,7 @@ class Finder:
             used = self._timeline.skills
         for time, name in used:
             # A plugin's skill is reported as `plugin:skill`.
-            names = name, name.rpartition(":")[2]
+            names = name, skill_stem(name)
             if any(fnmatchcase(each, wanted) for each in names for wanted in match.name):
                 yield Occurrence(f"used the skill {name}", time=time)
             else:

@@ -11,6 +11,7 @@ from fairtrial.agents.installed import MANIFEST
 from fairtrial.agents.pointers import front_matter
 from fairtrial.config.setup import places
 from fairtrial.formats.evals.case import slug
+from fairtrial.records.parts import skill_stem
 from fairtrial.repo.trees import Tree, join
 
 
@@ -57,7 +58,7 @@ class Owners:
 
     def named(self, name: str) -> list[Owner]:
         """Return the skills that go by a name, with or without their plugin's before it."""
-        found = [self._skill(folder) for folder in self._folders.get(name.rpartition(":")[2], ())]
+        found = [self._skill(folder) for folder in self._folders.get(skill_stem(name), ())]
         return [each for each in found if ":" not in name or name in each.names]
 
     def skills_of(self, plugin: str) -> list[Owner]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from fairtrial.agents.events import encodable
 from fairtrial.agents.installed import MANIFEST
 from fairtrial.config.document import decode
 from fairtrial.errors import ConfigError
@@ -207,4 +208,4 @@ def _asking(question: str) -> dict[str, Any]:
 
 def _encodable(text: str) -> str:
     """JSON can spell half of a surrogate pair, or a NUL, which no file or process can take."""
-    return text.encode(errors="replace").decode().replace("\0", "")
+    return encodable(text).replace("\0", "")
