@@ -68,7 +68,8 @@ def company(network, tmp_path_factory):
     (folder / "ca.pem").write_bytes(
         squid.exec_run(["cat", "ca.pem"]).output.replace(b"\n", b"\r\n")
     )
-    bridged = api.inspect_container(squid.id)["NetworkSettings"]["Networks"]["bridge"]["IPAddress"]
+    joined = api.inspect_container(squid.id)["NetworkSettings"]["Networks"]
+    bridged = (joined.get("bridge") or joined["podman"])["IPAddress"]
     env = {
         "HTTPS_PROXY": f"http://someone:{PASSWORD.replace('@', '%40')}@proxy:3128",
         "SSL_CERT_FILE": str(folder / "ca.pem"),
