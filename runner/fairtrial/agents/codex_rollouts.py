@@ -3,7 +3,7 @@
 import re
 
 from fairtrial.agents.events import Fields, events_in
-from fairtrial.agents.transcript import ENTRIES, NAME, Transcript
+from fairtrial.agents.transcript import ENTRIES, NAME, Transcript, patched_paths
 from fairtrial.files import Files
 from fairtrial.records.trace import ToolKind, Turn
 from fairtrial.records.usage import Usage
@@ -17,7 +17,7 @@ TOOL_KINDS: dict[str, ToolKind] = {
 SCRIPT = "exec"
 """Code mode's tool. The calls that a script makes stand in its place."""
 
-_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
+
 _SKILL = re.compile(r"^- ([^\s:]{1,200}): .*\(file: ", re.MULTILINE)
 _INVOKED = re.compile(r"\A<skill>\n<name>([^<]{1,200})</name>")
 _FAILED = re.compile(r"Script failed|unsupported |failed to |(\w+ ){1,2}failed|Exit code: [1-9]")
@@ -91,7 +91,7 @@ class Rollouts:
         if (server := call.text("namespace")).startswith("mcp__"):
             name = f"{server.removesuffix('__')}__{name}"
         arguments = Fields({"input": text}) if text else Fields.parse(call.text("arguments"))
-        self.transcript.call(turn, call.text("call_id"), name, arguments, _PATCHED.findall(text))
+        self.transcript.call(turn, call.text("call_id"), name, arguments, patched_paths(text))
 
     def _read_output(self, call_id: str, output: str) -> None:
         failed = bool(_FAILED.match(output))
