@@ -11,6 +11,7 @@ import pytest
 from fairtrial.sandbox import npm_settings, trusting
 from fairtrial.sandbox.base import BoxSpec, Command, ImageSpec, Network, Tool
 from fairtrial.sandbox.docker import DockerSandbox
+from fairtrial.sandbox.engine import Engine
 from tests.sandbox.support import PYTHON, by_task, commit, harbor_task, rewards, task
 from tests.sandbox.test_gateway import KEY, Server
 from tests.support import command_line, engine, suites
@@ -70,13 +71,16 @@ def company(network, tmp_path_factory):
     )
     joined = api.inspect_container(squid.id)["NetworkSettings"]["Networks"]
     bridged = (joined.get("bridge") or joined["podman"])["IPAddress"]
+    host, building = "proxy", network.name
+    if Engine(os.environ).is_podman:  # Its builds join no network, so they know no name on one.
+        host, building = joined[network.name]["IPAddress"], "host"
     env = {
-        "HTTPS_PROXY": f"http://someone:{PASSWORD.replace('@', '%40')}@proxy:3128",
+        "HTTPS_PROXY": f"http://someone:{PASSWORD.replace('@', '%40')}@{host}:3128",
         "SSL_CERT_FILE": str(folder / "ca.pem"),
-        "FAIRTRIAL_BUILD_NETWORK": network.name,
+        "FAIRTRIAL_BUILD_NETWORK": building,
         "FAIRTRIAL_RUNNER_NETWORK": network.name,
     }
-    yield SimpleNamespace(env=env, seen=server.seen, free_proxy=f"http://{bridged}:3129")
+    yield SimpleNamespace(env=env, host=host, seen=server.seen, free_proxy=f"http://{bridged}:3129")
     outside.remove()
 
 
@@ -114,13 +118,41 @@ def test_an_open_trial_gets_a_proxy_only_if_it_has_no_password(job, company):
 
 
 @pytest.mark.docker
-@pytest.mark.parametrize("wrong", [{"SSL_CERT_FILE": ""}, {"HTTPS_PROXY": "http://proxy:3128"}])
-def test_a_build_that_the_network_stops_is_not_the_tasks_fault(job, company, wrong):
-    commit(job.repo, [task("set-up", "true", image=PYTHON, setup=fetch("stopped"))])
+@pytest.mark.parametrize("lacking", ["authority", "login"])
+def test_a_build_that_the_network_stops_is_not_the_tasks_fault(job, company, lacking):
+    commit(job.repo, [task("set-up", "true", image=PYTHON, setup=f"true\n{fetch('stopped')}")])
+    wrong = {
+        "authority": {"SSL_CERT_FILE": ""},
+        "login": {"HTTPS_PROXY": f"http://{company.host}:3128"},
+    }
 
-    error = by_task(job.run(**company.env | wrong))["set-up"]["error"]
+    error = by_task(job.run(**company.env | wrong[lacking]))["set-up"]["error"]
 
     assert (error["cause"], error["remedy_name"]) == ("engine", "CHECK_PROXY"), error
+
+
+@pytest.mark.docker
+def test_nor_is_a_proxy_that_does_not_answer(job, company):
+    apt = (
+        f"rm /etc/apt/sources.list.d/* -f; echo 'deb http://{HOST}/ ./' >/etc/apt/sources.list\n"
+        "apt-get update --error-on=any -o Acquire::Retries=0"
+    )
+    npm = f"npm ping --fetch-retries=0 --registry=https://{HOST}/"
+    pip = f"pip download --retries=1 --index-url=https://{HOST}/ ours"
+    tasks = [
+        task("apt", "true", setup=apt),
+        task("npm", "true", image="node:22-slim", setup=npm),
+        task("pip", "true", image=PYTHON, setup=pip),
+        task("own", "true", setup="echo Failed to connect to database:5432; false"),
+    ]
+    commit(job.repo, tasks)
+    closed = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY"], f"http://{company.host}:3130")
+
+    trials = by_task(job.run("--jobs", "4", **company.env | closed))
+
+    causes = {name: trial["error"]["cause"] for name, trial in trials.items()}
+    assert causes == {"apt": "engine", "npm": "engine", "pip": "engine", "own": "build"}, trials
+    assert trials["apt"]["error"]["remedy_name"] == "CHECK_PROXY"
 
 
 @pytest.mark.docker

@@ -82,6 +82,21 @@ def test_an_engine_that_cannot_limit_processors_runs_without_and_says_so(job):
     assert "cannot limit `cpus`" in " ".join(result.report["notices"])
 
 
+@pytest.mark.skipif(not HOST.startswith("unix://"), reason="needs an engine on a Unix socket")
+@pytest.mark.parametrize("network", ["none", "ours"])
+def test_a_build_network_that_podman_would_ignore_is_refused(job, network):
+    commit(job.repo, [task("built", "true", setup="true")])
+
+    def as_if_podman(data):
+        return data.replace(b'"Name":"Engine"', b'"Name":"Podman"')
+
+    with relay_to_the_engine(as_if_podman) as host:
+        result = job.run(DOCKER_HOST=host, FAIRTRIAL_BUILD_NETWORK=network)
+
+    assert result.status == 2
+    assert "Podman builds on its machine's network" in " ".join(result.output.split())
+
+
 def test_a_full_disk_is_an_error(repo):
     small_disk = "rm -r /fairtrial/scratch; ln -s /dev/shm /fairtrial/scratch"
     scripts = {

@@ -1,5 +1,6 @@
 """A Google login, which the runner renews so that no container needs its refresh token."""
 
+import os
 import re
 import threading
 import time
@@ -8,8 +9,10 @@ from dataclasses import replace
 
 from fairtrial.agents import logins
 from fairtrial.agents.base import Credential
+from fairtrial.agents.clouds.tokens import unreachable
 from fairtrial.agents.events import Fields
 from fairtrial.errors import CredentialError, ProviderError
+from fairtrial.guards.authorities import trusted
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
 from fairtrial.records.base import Billing
@@ -99,10 +102,10 @@ def _request(url: str, form: Mapping[str, str] | None = None) -> tuple[int, str]
 
     try:
         method = "POST" if form else "GET"
-        reply = requests.request(method, url, data=form, timeout=30, allow_redirects=not form)
+        reply = requests.request(
+            method, url, data=form, timeout=30, allow_redirects=not form, verify=trusted(os.environ)
+        )
     except requests.RequestException as error:
-        raise ProviderError(
-            f"Cannot reach {url} to renew the Gemini login ({type(error).__name__}).",
-            Remedy.CHECK_NETWORK,
-        ) from error
+        cause = f"Cannot reach {url} to renew the Gemini login ({type(error).__name__})."
+        raise unreachable(cause, error) from error
     return reply.status_code, reply.text

@@ -1,6 +1,7 @@
 """One repository's REST API, through PyGithub, with bounded waits and no blind reposts."""
 
 import itertools
+import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from fairtrial import __version__
 from fairtrial.errors import ServiceError
 from fairtrial.github.event import Event
+from fairtrial.guards.authorities import trusted
 from fairtrial.guards.text import one_line
 
 if TYPE_CHECKING:
@@ -107,6 +109,7 @@ class Api:
             user_agent=f"fairtrial/{__version__}",
             timeout=30,
             retry=None,
+            verify=trusted(os.environ),
             seconds_between_requests=None,
             seconds_between_writes=None,
         ).requester

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from fairtrial.agents.base import Credential
 from fairtrial.agents.clouds import anthropic
-from fairtrial.agents.clouds.tokens import trusted
 from fairtrial.agents.clouds.variables import visible_to
 from fairtrial.agents.logins import FixedLogin
 from fairtrial.agents.prices import Price, priced
 from fairtrial.agents.provider_errors import excerpt, provider_failure
 from fairtrial.config.suite import JudgeSetup
 from fairtrial.errors import ConfigError, CredentialError, ProviderError
+from fairtrial.guards.authorities import trusted
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.judge.backends import Response, RunInSandbox
 from fairtrial.judge.dialects import DIALECTS, Json

@@ -1,22 +1,21 @@
-"""What a company's network asks of the runner: its proxy and its private authorities."""
+"""What a company's proxy asks of builds and trials, and how it shows in a failed build."""
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.secret_parts import inner_secrets
 
-_CERTIFICATE = re.compile("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _LOOPBACK = re.compile(r"(\w+://)?(.*@)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?")
-UNTRUSTED = re.compile(
+_BLOCKED = re.compile(
     r"SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF)|CERTIFICATE_VERIFY_FAILED"
     r"|SSL certificate problem|certificate signed by unknown authority|UnknownIssuer"
-    r"|407 (Proxy )?Authentication Required"
+    r"|407 (Proxy )?Authentication Required|(?i:tunnel (connection )?failed)\D+40[37]"
+    r"|Could not resolve proxy|(Cannot|Unable to) connect to proxy|proxyconnect tcp"
 )
-"""What installers say of an authority that they do not know, or of a proxy that wants a login."""
+"""What installers say of an authority that they do not know, or of a proxy that stops them."""
+_UNREACHED = r"(resolv\w+|connect to|getaddrinfo \w+|connect E\w+) '?"
+"""Others name only the host or the address that they could not reach."""
 
 
 def proxies(environ: Mapping[str, str]) -> dict[str, str]:
@@ -66,29 +65,14 @@ def _variables(urls: Mapping[str, str], exempt: str) -> dict[str, str]:
     return env | {name.upper(): value for name, value in env.items()}
 
 
-def authorities(environ: Mapping[str, str]) -> list[str]:
-    """Return the certificates in the files that the runner's variables name."""
-    bundle = environ.get("REQUESTS_CA_BUNDLE") or environ.get("SSL_CERT_FILE")
-    found = []
-    for path in filter(None, [bundle, environ.get("NODE_EXTRA_CA_CERTS")]):
-        with suppress(OSError):  # OpenSSL passes over such a file too.
-            found += certificates(Path(path).read_text("ascii", "ignore"))
-    return list(dict.fromkeys(found))
-
-
-def private_authorities(environ: Mapping[str, str]) -> list[str]:
-    """Return those of the runner's authorities that the world at large does not trust."""
-    return [each for each in authorities(environ) if each not in public_authorities()]
-
-
-@cache
-def public_authorities() -> list[str]:
-    """Return the certificates that browsers trust."""
-    from requests.utils import DEFAULT_CA_BUNDLE_PATH  # The local sandbox has no need to load it.
-
-    return certificates(Path(DEFAULT_CA_BUNDLE_PATH).read_text("ascii", "ignore"))
-
-
-def certificates(text: str) -> list[str]:
-    """Return the certificates in a bundle."""
-    return _CERTIFICATE.findall(text.replace("\r", ""))
+def stopped_a_build(log: str, environ: Mapping[str, str]) -> bool:
+    """Return whether a failed step's output blames the proxy, or an authority."""
+    if _BLOCKED.search(log):
+        return True
+    for kind, url in proxies(environ).items():
+        place = url.rpartition("://")[2].rpartition("@")[2].partition("/")[0]
+        host, _, port = map(re.escape, place.partition(":"))
+        proxy = rf"({host}(?![\w.-])|(?!127\.)[\d.]+:{port or 80}\b)"
+        if kind != "no" and re.search(_UNREACHED + proxy, log):
+            return True
+    return False

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from fairtrial.errors import ServiceError
-from fairtrial.sandbox import confinement, disk, labels, leftovers, retention, scripts
+from fairtrial.sandbox import confinement, disk, labels, leftovers, podman, retention, scripts
 from fairtrial.sandbox.base import (
     Abilities,
     BoxSpec,
@@ -51,6 +51,7 @@ class DockerSandbox:
     def __init__(self, environ: Mapping[str, str]) -> None:
         disk.reserve_bytes(environ)  # A wrong value is refused before any trial.
         self._engine = Engine(environ)
+        podman.require_build_network(self._engine)
         self._images = Images(self._engine)
         self._tools = Tools(self._engine, self._images)
         self._networks = Networks(self._engine, self._images)

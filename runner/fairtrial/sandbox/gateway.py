@@ -9,6 +9,7 @@ from importlib.resources import files
 from urllib.parse import urlsplit
 
 from fairtrial.errors import ConfigError, ServiceError
+from fairtrial.guards.authorities import named_authorities
 from fairtrial.guards.limits import MB
 from fairtrial.sandbox import company, confinement
 from fairtrial.sandbox.base import Limits, Route
@@ -53,7 +54,7 @@ class Gateway:
             engine.api.start(self._container)
         threading.Thread(target=self._listen, daemon=True).start()
         self._tell(_program())
-        authorities, proxies = company.authorities(engine.environ), company.proxies(engine.environ)
+        authorities, proxies = named_authorities(engine.environ), company.proxies(engine.environ)
         self._tell({"authorities": authorities, "proxies": proxies})
         self.address = self._address_on(way_out)
 

@@ -14,9 +14,10 @@ from docker.errors import APIError
 
 from fairtrial.errors import ConfigError, ServiceError
 from fairtrial.files import Bundle, File, fingerprint
+from fairtrial.guards.authorities import private_authorities
 from fairtrial.guards.paths import inside, is_contained
 from fairtrial.once import Once
-from fairtrial.sandbox import archives, company, folders, platforms, retention, trusting
+from fairtrial.sandbox import archives, folders, platforms, retention, trusting
 from fairtrial.sandbox.archives import Entry
 from fairtrial.sandbox.base import BuildError, Image, ImageSpec
 from fairtrial.sandbox.engine import Engine, Json, engine_errors
@@ -52,7 +53,7 @@ class Images:
         self._maker = Maker(engine)
         self._by_id: dict[str, ImageInfo] = {}
         self.built_any = False
-        self.private_authorities = company.private_authorities(engine.environ)
+        self.private_authorities = private_authorities(engine.environ)
 
     def info(self, image: Image) -> ImageInfo:
         """Return what the engine says of an image."""

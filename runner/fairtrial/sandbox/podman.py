@@ -1,13 +1,24 @@
-"""Makes up for what Podman leaves to systemd."""
+"""Makes up for what Podman leaves to systemd, and refuses what it would silently ignore."""
 
 import contextlib
 import threading
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from fairtrial.errors import ConfigError
 from fairtrial.sandbox.engine import Engine, in_background
 
 SHORTEST_SECONDS = 0.5
+
+
+def require_build_network(engine: Engine) -> None:
+    """Raise ConfigError if builds are to be kept on a network, and the engine would not do it."""
+    network = engine.environ.get("FAIRTRIAL_BUILD_NETWORK", "")
+    if network not in ("", "default", "host") and engine.is_podman:
+        raise ConfigError(
+            f"FAIRTRIAL_BUILD_NETWORK is {network!r}, but Podman builds on its machine's network.",
+            "Unset the variable, or use Docker.",
+        )
 
 
 @contextlib.contextmanager

@@ -29,7 +29,9 @@ _DENIED = re.compile(
 )
 _OTHER_PLATFORM = re.compile(r"no matching manifest|no match for platform|no image found in ")
 _ABOUT_AN_IMAGE = re.compile(r"/v2/|manifest|source metadata|authoriz|pull |toomanyrequests")
-_ABOUT_A_STEP = re.compile(r"did not complete successfully|returned a non-zero code|at STEP \"RUN")
+_ABOUT_A_STEP = re.compile(
+    r"did not complete successfully|returned a non-zero code|while running runtime"
+)
 
 
 class RegistryError(ServiceError):
@@ -49,9 +51,10 @@ def explained(error: BuildError, image: str | None, environ: Mapping[str, str]) 
     if isinstance(error, OverdueError):
         return RefusalError(error.cause, Remedy.CHECK_NETWORK) if image else error
     said = _own_words(error.output)
-    if not image and _ABOUT_A_STEP.search(said) and company.UNTRUSTED.search(error.output):
-        return RefusalError(error.cause, Remedy.CHECK_PROXY)
-    if not image and (_ABOUT_A_STEP.search(said) or not _ABOUT_AN_IMAGE.search(said)):
+    if not image and _ABOUT_A_STEP.search(said):
+        blocked = company.stopped_a_build(error.output, environ)
+        return RefusalError(error.cause, Remedy.CHECK_PROXY) if blocked else error
+    if not image and not _ABOUT_AN_IMAGE.search(said):
         return error
     said = one_line(said, 600)
     host = registry_of(image) if image else None

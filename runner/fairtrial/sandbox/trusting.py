@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from fairtrial.files import File
-from fairtrial.sandbox import archives, company
+from fairtrial.guards.authorities import certificates, public_authorities
+from fairtrial.sandbox import archives
 from fairtrial.sandbox.archives import Entry
 from fairtrial.sandbox.engine import Engine
 
@@ -52,10 +53,10 @@ def _trusted_by(engine: Engine, image: str) -> list[str]:
 
     def read(*paths: str) -> list[str]:
         found = (file for path in paths for _, file in archives.receive(engine, container, path))
-        return company.certificates("".join(file.text for file in found if file))
+        return certificates("".join(file.text for file in found if file))
 
     try:
-        system = read(BUNDLE, _RED_HAT_BUNDLE) or company.public_authorities()
+        system = read(BUNDLE, _RED_HAT_BUNDLE) or public_authorities()
         return [*system, *read(*sorted(named - {BUNDLE}))]
     finally:
         engine.remove(container)

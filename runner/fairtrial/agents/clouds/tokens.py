@@ -14,6 +14,7 @@ from fairtrial.agents.base import Credential
 from fairtrial.agents.events import Fields
 from fairtrial.agents.provider_errors import excerpt
 from fairtrial.errors import CredentialError, FairtrialError, ProviderError
+from fairtrial.guards.authorities import trusted
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.records.base import Billing
 from fairtrial.remedies import Remedy
@@ -80,12 +81,6 @@ class TokenLogin:
         self._stale, self._expires = began + token.seconds / 2, began + token.seconds
 
 
-def trusted(environ: Mapping[str, str]) -> str | bool:
-    """Return the `verify` for `requests`, which by itself passes over SSL_CERT_FILE."""
-    named = (environ.get(name, "") for name in ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"))
-    return next((path for path in named if path and Path(path).is_file()), True)
-
-
 def ask(service: str, url: str, fix: str, method: str = "POST", **request: Any) -> Fields:
     """Return a token service's JSON reply. `fix` is for a user whom it refuses."""
     import requests
@@ -101,11 +96,8 @@ def ask(service: str, url: str, fix: str, method: str = "POST", **request: Any) 
             **request,
         )
     except requests.RequestException as error:
-        blocked = isinstance(error, requests.exceptions.SSLError | requests.exceptions.ProxyError)
-        raise ProviderError(
-            f"Cannot reach {service} at {urlsplit(url).hostname} ({type(error).__name__}).",
-            Remedy.CHECK_PROXY if blocked else Remedy.CHECK_NETWORK,
-        ) from None
+        cause = f"Cannot reach {service} at {urlsplit(url).hostname} ({type(error).__name__})."
+        raise unreachable(cause, error) from None
     fields, status = Fields.parse(reply.content), reply.status_code
     if status == 200:
         return fields
@@ -114,6 +106,14 @@ def ask(service: str, url: str, fix: str, method: str = "POST", **request: Any) 
     if status in (408, 429) or status >= 500:
         raise ProviderError(f"{service} answered {status}: {said}.", Remedy.WAIT)
     raise CredentialError(f"{service} refused the login ({status}): {said}.", fix)
+
+
+def unreachable(cause: str, error: Exception) -> ProviderError:
+    """Return the error for a request that got no reply, with the fix that suits the reason."""
+    from requests.exceptions import ProxyError, SSLError
+
+    blocked = isinstance(error, SSLError | ProxyError)
+    return ProviderError(cause, Remedy.CHECK_PROXY if blocked else Remedy.CHECK_NETWORK)
 
 
 def github_identity(environ: Mapping[str, str], audience: str) -> Identity | None:

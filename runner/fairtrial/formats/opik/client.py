@@ -13,6 +13,7 @@ from pydantic import BaseModel, OnErrorOmit, StrictFloat
 
 from fairtrial.errors import FairtrialError, ServiceError
 from fairtrial.formats.opik.payload import Json, Payload, payload
+from fairtrial.guards.authorities import trusted
 from fairtrial.guards.limits import MB
 from fairtrial.guards.redaction import SECRETS
 from fairtrial.guards.text import one_line
@@ -78,6 +79,7 @@ class _Client:
                 "OPIK_API_KEY is not set.",
                 "Set it and OPIK_WORKSPACE, or OPIK_URL_OVERRIDE for a server of your own.",
             )
+        self._trusted = trusted(environ)
         self._session = requests.Session()
         self._session.headers["Comet-Workspace"] = workspace or "default"
         if key:
@@ -102,7 +104,12 @@ class _Client:
         for pause in (*_PAUSES, None):
             try:
                 response = self._session.request(
-                    method, url, json=body, timeout=(10, 30), allow_redirects=False
+                    method,
+                    url,
+                    json=body,
+                    timeout=(10, 30),
+                    allow_redirects=False,
+                    verify=self._trusted,
                 )
             except (requests.RequestException, ValueError) as error:
                 raise ServiceError(
