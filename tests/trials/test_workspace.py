@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 
 from tests.support.suites import SANDBOXES, agent, by_variant, config, rewards, task
@@ -25,6 +28,22 @@ def test_the_workspace_is_one_clean_commit_with_each_arms_own_files(repo):
     assert {tuple(changed_paths(result.file(t, "changes.patch"))) for t in result.trials} == {
         ("done",)
     }
+
+
+def test_tasks_that_share_a_workspace_can_be_built_at_once(repo, tmp_path):
+    """This git holds the index's lock for a while, as the real one does in a large repository."""
+    hold = '(set -C; : >"$GIT_DIR/index.lock") || exit; sleep 0.5; rm "$GIT_DIR/index.lock"'
+    (git := tmp_path / "bin/git").parent.mkdir()
+    real = shutil.which("git")
+    git.write_text(f'#!/bin/sh\nif [ "$1" = read-tree ]; then {hold}; fi\nexec {real} "$@"\n')
+    git.chmod(0o755)
+    tasks = [task(name, setup=f"echo {name}") for name in ("one", "two", "three")]
+    suite = config(tasks, retries=0, ours=agent("git diff --quiet HEAD && touch done"))
+    repo.commit({"fairtrial.yml": suite, "app.py": ""})
+
+    result = repo.run("--jobs", "3", env={"PATH": f"{git.parent}:{os.environ['PATH']}"})
+
+    assert [trial["reward"] for trial in result.trials] == [1, 1, 1], result.output
 
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)

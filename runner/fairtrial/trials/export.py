@@ -1,5 +1,6 @@
 """An inline task's workspace as a new repository with one commit, and no other history."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ class Export:
         self._tree = tree
         self._scratch = scratch
         self._repository = ScratchRepository(scratch)
+        self._indexing = threading.Lock()
         self._repository.commit(tree)
         self._tree_id = self._repository.run("rev-parse", "main^{tree}").decode().strip()
         self._indexes = sorted(self._repository.path.glob(f"{_PACKS}/*.idx"))
@@ -41,6 +43,7 @@ class Export:
         if kept := wanted & set().union(*stale.values()):
             names = (name + b"\n" for name in sorted(kept))
             amended.run("pack-objects", "--quiet", "--window=0", f"{_PACKS}/pack", stdin=names)
+        amended.run("read-tree", "main")
         written = dict(_git_files(amended))
         return written, [f".git/{_PACKS}/{pack}.{end}" for pack in stale for end in _PACK_FILES]
 
@@ -56,12 +59,13 @@ class Export:
     def _read(self) -> Iterator[tuple[str, File]]:
         yield from self._tree
         yield from ((f".git/{name}", file) for name, file in SKELETON.items())
+        with self._indexing:  # Tasks with one workspace may be built at once.
+            if not (self._repository.path / "index").exists():
+                self._repository.run("read-tree", "main")
         yield from _git_files(self._repository)
 
 
 def _git_files(repository: ScratchRepository) -> Iterator[tuple[str, File]]:
     root = repository.path
-    if not (root / "index").exists():
-        repository.run("read-tree", "main")
     for path in (root / "index", root / "refs/heads/main", *sorted(root.glob(f"{_PACKS}/*"))):
         yield f".git/{path.relative_to(root).as_posix()}", File(path.read_bytes())
