@@ -1,9 +1,12 @@
 """Small benchmarks whose agent is a shell script, and a view of what their runs left behind."""
 
+import json
+import os
 import subprocess
 import time
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
 
 from tests.support import command_line, engine
 
@@ -40,6 +43,15 @@ def harbor_task(name, script, test="true", toml="", files=None):
         **(files or {}),
     }
     return {f"tasks/{name}/{path}": content for path, content in own.items()}
+
+
+def docker_config(folder, **config):
+    """The variable for a `docker` command that has this config.json, and its usual plugins."""
+    (settings := folder / "docker").mkdir()
+    (settings / "config.json").write_text(json.dumps(config))
+    usual = os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker"
+    (settings / "cli-plugins").symlink_to(Path(usual, "cli-plugins"))
+    return {"DOCKER_CONFIG": str(settings)}
 
 
 def by_task(result):

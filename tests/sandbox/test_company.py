@@ -12,7 +12,7 @@ from fairtrial.sandbox import npm_settings, trusting
 from fairtrial.sandbox.base import BoxSpec, Command, ImageSpec, Network, Tool
 from fairtrial.sandbox.docker import DockerSandbox
 from fairtrial.sandbox.engine import Engine
-from tests.sandbox.support import PYTHON, by_task, commit, harbor_task, rewards, task
+from tests.sandbox.support import PYTHON, by_task, commit, docker_config, harbor_task, rewards, task
 from tests.sandbox.test_gateway import KEY, Server
 from tests.support import command_line, engine, suites
 
@@ -180,6 +180,26 @@ def test_an_install_uses_the_private_registry_and_the_gateway_the_proxy(job, com
     assert (status, sent["/v1/m"]["x-api-key"]) == (0, KEY)
     assert sent["/npm/-/ping"]["authorization"] == f"Bearer {NPM_TOKEN}"
     assert "proxy-authorization" not in sent["/v1/m"]
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize("source", ["variable", "Docker's config"])
+def test_a_proxys_password_is_in_no_log_and_no_image_of_a_build(job, source):
+    proxy, mark = "http://me:made-up-password@proxy.invalid", uuid.uuid4().hex
+    env = {"HTTPS_PROXY": proxy}
+    if source != "variable":
+        env = docker_config(job.repo.home, proxies={"default": {"httpsProxy": proxy}})
+    works = task("works", "env", setup=f'test "$HTTPS_PROXY" # {mark}')
+    commit(job.repo, [works, task("fails", "true", setup='echo "$HTTPS_PROXY"; false')])
+
+    result = job.run(**env)
+
+    written = b"".join(path.read_bytes() for path in result.out.rglob("*") if path.is_file())
+    assert rewards(result) == {"works": 1, "fails": None}, result.output
+    assert "@proxy.invalid" in by_task(result)["fails"]["error"]["detail"]
+    assert "made-up" not in result.output and b"made-up" not in written
+    history = str(job.api.history(by_task(result)["works"]["image"]))
+    assert mark in history and "made-up" not in history
 
 
 def test_the_local_sandbox_keeps_a_proxys_password_out_of_its_records(repo):

@@ -1,12 +1,18 @@
 import hashlib
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 from fairtrial.sandbox import compose_rules
-from tests.sandbox.support import PYTHON, answer, by_task, commit, harbor_task, rewards
+from tests.sandbox.support import (
+    PYTHON,
+    answer,
+    by_task,
+    commit,
+    docker_config,
+    harbor_task,
+    rewards,
+)
 
 GET = "python -c 'import sys,urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())'"
 
@@ -56,12 +62,9 @@ def test_side_services_serve_the_agent_and_the_tests(job):
     commit(job.repo, ["tasks/*"], files, allow={"env": ["ALLOWED"]}, network="model-only")
 
     proxies = dict.fromkeys(["httpsProxy", "allProxy"], "http://me:made-up@proxy.invalid")
-    (settings := job.repo.home / "docker").mkdir()
-    (settings / "config.json").write_text(json.dumps({"proxies": {"default": proxies}}))
-    usual = os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker"
-    (settings / "cli-plugins").symlink_to(Path(usual, "cli-plugins"))
+    settings = docker_config(job.repo.home, proxies={"default": proxies})
 
-    result = job.run(ALLOWED=AWKWARD, UNLISTED="kept-out", DOCKER_CONFIG=str(settings))
+    result = job.run(ALLOWED=AWKWARD, UNLISTED="kept-out", **settings)
 
     assert rewards(result) == {"shop": 1, "idle": 0}, result.output
     said = answer(result, "shop")
