@@ -1,5 +1,6 @@
 """A company's network: Squid is the only way out, wants a login and opens every TLS connection."""
 
+import json
 import os
 import subprocess
 import uuid
@@ -198,7 +199,8 @@ def test_a_proxys_password_is_in_no_log_and_no_image_of_a_build(job, source):
     assert rewards(result) == {"works": 1, "fails": None}, result.output
     assert "@proxy.invalid" in by_task(result)["fails"]["error"]["detail"]
     assert "made-up" not in result.output and b"made-up" not in written
-    history = str(job.api.history(by_task(result)["works"]["image"]))
+    trial = json.loads(result.file(by_task(result)["works"], "config.json"))
+    history = str(job.api.history(trial["image"]))
     assert mark in history and "made-up" not in history
 
 
