@@ -191,7 +191,6 @@ runs:
         FAIRTRIAL_RUN_LABEL: ${{ steps.prepare.outputs.label }}
         FAIRTRIAL_ARTIFACT_URL: ${{ steps.upload.outputs.artifact-url }}
         FAIRTRIAL_VERDICT: ${{ steps.run.outputs.verdict }}
-        FAIRTRIAL_PACKAGES: ${{ steps.run.outputs.packages }}
         FAIRTRIAL_COMMENTING: ${{ steps.run.outputs.commenting }}
         FAIRTRIAL_INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         FAIRTRIAL_INPUT_CONFIG: ${{ inputs.config }}

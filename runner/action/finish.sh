@@ -3,8 +3,6 @@
 set -uo pipefail
 # shellcheck source=runner/action/shared.sh
 source "$GITHUB_ACTION_PATH/runner/action/shared.sh"
-# shellcheck source=runner/action/shortcut.sh
-source "$GITHUB_ACTION_PATH/runner/action/shortcut.sh"
 
 ours=(--quiet --filter "label=fairtrial.job=$FAIRTRIAL_RUN_LABEL")
 # Twice, since a runner that is still alive can start a container before it is removed itself.
@@ -16,8 +14,6 @@ docker volume ls "${ours[@]}" | xargs -r docker volume rm >/dev/null
 
 if [ -n "$FAIRTRIAL_COMMENTING" ]; then
   describe_container
-  runner=("${container[@]}" "$FAIRTRIAL_IMAGE")
-  [ -z "${FAIRTRIAL_PACKAGES:-}" ] || runner=(on_host "$FAIRTRIAL_PACKAGES")
-  "${runner[@]}" github --finish ||
+  "${container[@]}" "$FAIRTRIAL_IMAGE" github --finish ||
     echo "::warning title=fairtrial::The comment could not be brought up to date."
 fi

@@ -24,22 +24,25 @@ try_shortcut() {
   }
   echo "$log"
   cat "$summary" >>"$GITHUB_STEP_SUMMARY"
-  { cat "$outputs" && echo "packages=$1"; } >>"$GITHUB_OUTPUT"
+  # The comment never said "running", so the last step has nothing to settle.
+  sed '/^commenting=/d' "$outputs" >>"$GITHUB_OUTPUT"
 }
 
-# Installs the locked packages, but for those that only charts, containers and prices need. Not from
-# within the checkout, whose files could choose the Python. Reading the index keeps pip's one thread
-# busy, so each processor gets a share of the packages.
+# Installs the locked packages, but for those that a plan never imports. Not from within the
+# checkout, whose files could choose the Python. Reading the index keeps pip's one thread busy, so
+# each processor gets a share of the packages, and the two with the longest pages are kept apart.
 install_packages() (
   local python unused='^(contourpy|cycler|fonttools|kiwisolver|matplotlib|numpy|pillow|pyparsing'
-  unused+='|python-dateutil|docker|genai-prices|anyio|h11|httpcore2|httpx2|truststore|pygments)=='
+  unused+='|python-dateutil|docker|genai-prices|anyio|h11|httpcore2|httpx2|truststore|pygments'
+  unused+='|cryptography|markdown-it-py|mdurl|packaging|pycparser|tzdata)=='
   local check='import sys; sys.version_info >= (3, 11) or sys.exit("Its Python is older than 3.11.")'
   mkdir -p "$1/home" "$1/lib/bin" && cd "$1" &&
     python=$(python3 -I -c "$check; print(sys.executable)") && ln -s "$python" python &&
     awk -v unused="$unused" -v shares="$(getconf _NPROCESSORS_ONLN)" '
-      /^[a-z]/ { wanted = $0 !~ unused; share = (share + wanted) % (shares > 4 ? 4 : shares) }
+      /^[a-z]/ { wanted = $0 !~ unused; long = $0 ~ /^(pydantic-core|regex)==/ }
+      /^[a-z]/ && wanted { share = dealt[long]++ % (shares > 4 ? 4 : shares) }
       wanted { print > ("share-" share ".txt") }' "$GITHUB_ACTION_PATH/requirements.lock" &&
-    printf '%s\n' share-*.txt | xargs -n 1 -P 4 "$python" -I -m pip install --quiet \
+    printf '%s\n' share-*.txt | xargs -n 1 -P 4 "$python" -I -m pip install -qq \
       --disable-pip-version-check --no-input --retries 1 --timeout 10 --no-deps --no-compile \
       --only-binary :all: --require-hashes --target lib --requirement &&
     cp -R "$GITHUB_ACTION_PATH/runner/fairtrial" lib/
@@ -57,5 +60,5 @@ on_host() (
   export GIT_CONFIG_NOSYSTEM=1 GIT_ALLOW_PROTOCOL=https:http GIT_CONFIG_COUNT=2 \
     GIT_CONFIG_KEY_0=filter.lfs.process GIT_CONFIG_VALUE_0='' \
     GIT_CONFIG_KEY_1=filter.lfs.required GIT_CONFIG_VALUE_1=false
-  cd "$GITHUB_WORKSPACE" && exec "$(readlink "$packages/python")" -P -S -u -m fairtrial "$@"
+  cd "$GITHUB_WORKSPACE" && exec "$(readlink "$packages/python")" -B -P -S -u -m fairtrial "$@"
 )

@@ -65,8 +65,7 @@ esac
         env = unset | job.environment(event, given | (env or {}), **inputs)
         env["FAIRTRIAL_RESULTS"] = str(Path(env["RUNNER_TEMP"], "results"))
         done = _script("run.sh", env)
-        env["FAIRTRIAL_ARTIFACT_URL"] = "https://example.com/the-upload"
-        for name in ("packages", "verdict", "commenting"):
+        for name in ("verdict", "commenting"):
             env[f"FAIRTRIAL_{name.upper()}"] = done.outputs.get(name, "")
         _script("finish.sh", env)
         return done, bool({"pull", "build", "run", "create"} & {*calls.read_text().split()})
@@ -97,9 +96,29 @@ def test_it_clears_an_earlier_alert_with_no_image(project, job, action, github):
     assert "regress" not in github.comment.splitlines()[1].lower()
     assert github.comment.splitlines()[1] in done.summary
     assert done.report["verdict"] == "unaffected"
-    assert "/the-upload" in github.comment
+    assert "state=done" in github.comment and "#artifacts" in github.comment
     seen = (action.programs / "python3.env").read_text().splitlines()
     assert "LISTED=a" in seen and "UNLISTED=b" not in seen
+
+
+def test_its_few_packages_say_what_all_of_them_would(project, job, action, github):
+    rules = {
+        "uv": {"forbid": {"ran": ["pip install"]}},
+        "tests": {"require": {"answer": [{"regex": "tests? pass"}]}},
+        "asks": {"ask": "Did it ask first?"},
+    }
+    judge = {"agent": "claude", "model": "claude-sonnet-4-6"}
+    suite = config(rules=rules, judge=judge, budget={"usd": 3, "usd_per_month": 10})
+    suite["variants"] |= {name: {"agent": name} for name in ("claude", "codex", "gemini")}
+    project.start({**library("pdf"), "fairtrial.yml": suite})
+    event = project.push({"README.md": "Hi."})
+    full, comment = job(event), github.comment
+
+    done, wanted_image = action(event)
+
+    assert (full.outputs["verdict"], wanted_image) == ("unaffected", False), full.log + done.log
+    assert (done.summary, github.comment) == (full.summary, comment)
+    assert "commenting" not in done.outputs
 
 
 RULES = {"short": {"forbid": {"changed": ["README.md"]}}}

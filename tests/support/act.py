@@ -16,7 +16,7 @@ import yaml
 
 from tests.support import command_line
 from tests.support.fake_github import SERVER_URL
-from tests.support.fake_github_server import REPOSITORY, TOKEN
+from tests.support.fake_github_server import API, REPOSITORY, TOKEN
 
 ROOT = Path(__file__).parents[2]
 WORKFLOWS = ROOT / "examples" / "workflows"
@@ -70,7 +70,26 @@ class Act:
         self._network = network
         self._tags = tags
 
-    def run(self, workflow, event, secrets=None, env=None, inputs=None):
+    def run_as_hosted(self, workflow, event, wheels):
+        """As on a hosted runner: no runner image yet, and the steps themselves can reach GitHub.
+
+        That is a copy of the fake, inside act's namespace, so no container can reach it.
+        """
+        (self.action / "runner/session").write_text(uuid.uuid4().hex)
+        (state := self.folder / "github.json").write_text(json.dumps(self._github.state()))
+        env = {
+            "GITHUB_API_URL": f"http://127.0.0.1{API}",
+            "FAIRTRIAL_RUNNER_NETWORK": "",
+            "PIP_CONFIG_FILE": os.devnull,
+            "PIP_NO_INDEX": "1",
+            "PIP_FIND_LINKS": wheels,
+        }
+        beside = [sys.executable, Path(__file__).with_name("beside_github.py"), state]
+        outcome = self.run(workflow, event, env=env, wrapper=beside)
+        self._github.state(**json.loads(state.read_text()))
+        return outcome
+
+    def run(self, workflow, event, secrets=None, env=None, inputs=None, wrapper=()):
         """`workflow` is a file or a dict, and `event` comes from tests.github.project."""
         text = workflow.read_text() if isinstance(workflow, Path) else yaml.safe_dump(workflow)
         (self.folder / "workflow.yml").write_text(text)
@@ -90,6 +109,7 @@ class Act:
         secrets = {"GITHUB_TOKEN": TOKEN, **(secrets or {})}
         command = [
             *_without_network(),
+            *wrapper,
             Path(sys.executable).with_name("act"),
             event.name,
             *("--json", "--rm", "--no-cache-server", "--container-daemon-socket=-"),
@@ -156,7 +176,7 @@ def _stub(inputs, script):
 @cache
 def _without_network():
     """act dials a public address as it starts, so it gets a network namespace of its own."""
-    for way in (["unshare", "-n"], ["unshare", "--map-current-user", "-n"]):
+    for way in (["unshare", "-n"], ["unshare", "--map-current-user", "--keep-caps", "-n"]):
         if shutil.which("unshare") and not subprocess.run([*way, "true"]).returncode:
             return way
     reason = "needs `unshare -n`, as root or with user namespaces, to keep act offline"
