@@ -11,6 +11,7 @@ import pytest
 from fairtrial.files import Bundle, File
 from fairtrial.sandbox.base import BoxSpec, Command, Compose, ImageSpec, Network
 from fairtrial.sandbox.docker import DockerSandbox
+from fairtrial.sandbox.engine import Engine
 from tests.sandbox.support import DEBIAN, Job, commit, harbor_task, rewards, task, wait_for
 from tests.support import engine
 
@@ -113,6 +114,7 @@ def test_a_box_ends_at_its_lifetime_and_its_side_services_too(job):
             box = boxes.enter_context(sandbox.open(spec))
             box.run(Command(["sh", "-c", f"kill -9 -1; touch /lives-{lifetime}"], 60))
 
-        wait_for(lambda: len(job.containers(running=True)) == 1)
+        sides_left = 1 if Engine(os.environ).is_podman else 0  # There, only a run removes them.
+        wait_for(lambda: len(job.containers(running=True)) == 1 + sides_left)
         assert len(job.boxes_with("/lives-600")) == 1
     assert job.things() == []
