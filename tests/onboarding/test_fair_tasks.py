@@ -138,8 +138,9 @@ VITEST = {
 }
 IN_VITEST = {
     "a.ts": "export const one = 1;\nexport const two = 2;\n",
-    "new.test.ts": 'import { it, expect } from "vitest"; import { two } from "./a";\n'
-    'it("is two", () => expect(two).toBe(2));\nit("has (a) db", () => expect.unreachable());\n',
+    "new.test.ts": 'import { describe, it, expect } from "vitest"; import { two } from "./a";\n'
+    'describe("two", () => it("is (a) value", () => expect(two).toBe(2)));\n'
+    'describe("db", () => it("is (a) value", () => expect.unreachable()));\n',
 }
 UV = {"pyproject.toml": '[project]\nname = "words"\nversion = "1"\n[tool.uv]\npackage = false\n'}
 
@@ -176,6 +177,7 @@ def test_a_build_that_fails_is_quoted(repo):
     [
         ("init (#366)", 5, False),
         ("", 5, False),
+        ('Revert "Add the new parser"\n\nThis reverts commit 1a2b3c.', 500, False),
         ("fix: typo\n\nCloses https://example.com/issues/1\n[skip ci]", 5, False),
         ("Add the new parser\r\n\r\nSquash merge of 3 commits", 5, False),
         ("Add the new parser", 500, False),
@@ -234,6 +236,30 @@ NAMES = {
         "impl Box {\n    pub fn shut(&self) -> bool {\n        true\n    }\n}\n",
         "assert!(b.shut());",
         ["pub fn shut(&self) -> bool (in Box)"],
+    ),
+    "a Go group": (
+        "",
+        'var (\n\tErrShut = errors.New("x")\n\tspare = 1\n)\n',
+        "if err != ErrShut {}",
+        ["var ErrShut"],
+    ),
+    "Rust, with generics and a test on one line": (
+        "",
+        "impl<'a, T: Into<u8>> Box<'a, T> {\n    pub fn shut(&self) -> u8 { 1 }\n}\n",
+        "#[test] fn it() { b.shut(); }",
+        ["pub fn shut(&self) -> u8 (in Box)"],
+    ),
+    "a value in brackets stays hidden": (
+        "",
+        "export const total = (net + tax) * 2;\n",
+        "expect(total)",
+        ["export const total"],
+    ),
+    "an error": (
+        "def f(x):\n    pass\n",
+        "def f(x):\n    raise OverflowError(x)\n    raise KeyError\n",
+        "with raises(OverflowError): f(1)",
+        ["OverflowError (raised)"],
     ),
     "only a body": ("def f(x):\n    return 1\n", "def f(x):\n    return 2\n", "f(1)", None),
 }

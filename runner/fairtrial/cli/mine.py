@@ -12,7 +12,7 @@ import click
 
 from fairtrial.cli.console import progress, say
 from fairtrial.cli.options import PATH, config_options
-from fairtrial.config.hidden import Hidden
+from fairtrial.config.hidden import Hidden, ancestors
 from fairtrial.config.load import bare_suite
 from fairtrial.config.locate import locate, missing
 from fairtrial.config.schema import ConfigFile
@@ -104,6 +104,10 @@ def _source(directory: Path, config: Path | None, sandbox: str | None) -> Source
 def _miner(source: Source, folder: str, place: str, given: dict[str, Any]) -> Miner:
     if not source.tree.is_dir(folder):
         raise ConfigError(f"{folder} is not a folder of this repository.", "Check the path.")
+    if place in ancestors(folder) or (source.tree.root / place).is_file():
+        raise ConfigError(
+            f"{place or '.'} cannot hold the tasks.", "Give --out a folder of their own."
+        )
     hidden = Hidden([source], [place])
     ecosystem = detect(source.tree.names(folder, hidden.within(source.tree, folder)))
     if not (ecosystem or given["command"]):
@@ -132,7 +136,7 @@ def _summarise(outcomes: list[Outcome], place: str, shallow: bool) -> None:
     say(f"\nKept {counted(kept, 'task')} of {counted(len(outcomes), 'commit')}, in {place}.")
     for reason, count in reasons.most_common():
         say(f"  {count} dropped because {reason}")
-    if not kept:
+    if not kept and any(not each.commit.unfit() for each in outcomes):
         say("If builds or tests fail throughout, set --image, --setup and --command.")
     if shallow:
         say("This clone is shallow. `git fetch --unshallow` brings in the rest of its history.")

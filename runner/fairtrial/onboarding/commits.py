@@ -80,7 +80,14 @@ class Commit:
             return "it changes no source file"
         if len(self.source) > MOST_SOURCE_FILES:
             return f"it changes over {MOST_SOURCE_FILES} source files"
+        if not all(map(is_unicode, (*self.tests, *self.source))):
+            return "it changes a file whose name is not UTF-8"
         return shortcoming(self.message, self.size)
+
+
+def is_unicode(path: str) -> bool:
+    """Tell whether a file's name can be written in a task."""
+    return not re.search("[\ud800-\udfff]", path)
 
 
 def small_first(commits: Iterable[Commit]) -> list[Commit]:

@@ -87,8 +87,12 @@ def extra_and_group(read: Read) -> tuple[str | None, str | None]:
     whole = pyproject(read)
     extras = whole.get("project", {}).get("optional-dependencies", {})
     groups = whole.get("dependency-groups", {})
-    extra, group = (next((n for n in _TEST_GROUPS if n in each), None) for each in (extras, groups))
-    return extra, group
+    return name_for_tests(extras), name_for_tests(groups)
+
+
+def name_for_tests(groups: Collection[str]) -> str | None:
+    """Return the one of these extras or groups that tests are likeliest to need."""
+    return next((name for name in _TEST_GROUPS if name in groups), None)
 
 
 def version_setting(read: Read) -> str:
@@ -137,7 +141,7 @@ def _go_packages(tests: Sequence[str]) -> list[str]:
 
 def _cargo_targets(tests: Sequence[str]) -> list[str]:
     names = [posixpath.split(path.removesuffix(".rs")) for path in tests if path.endswith(".rs")]
-    if any(folder != "tests" for folder, _ in names):
+    if not names or any(folder != "tests" for folder, _ in names):
         return ["--workspace"]
     return [word for _, name in names for word in ("--test", name)]
 
@@ -182,7 +186,7 @@ ECOSYSTEMS = (
         _cargo_targets,
     ),
 )
-PYTHON, NODE, *_ = ECOSYSTEMS
+PYTHON, NODE, _, RUST = ECOSYSTEMS
 
 _OTHER_LANGUAGES = {
     (".cs", ".fs"): (".sln", ".slnx", ".csproj", ".fsproj"),

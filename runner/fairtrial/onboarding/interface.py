@@ -19,16 +19,19 @@ _LARGEST_FILE = 1 << 20
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _LITERAL = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`\n]*`"""
 _PROSE = re.compile(
-    rf'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|({_LITERAL})|(?<!\S)(?:/\*(?s:.*?)\*/|//.*|#(?!\w).*)'
+    rf'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|({_LITERAL})|(?<!\S)(?:/\*(?s:.*?)\*/|//.*|#(?![\w\[]).*)'
 )
 _PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|%[sdrv]|\\[nt]")
 _DEFINITION = re.compile(
     r"(?:(?:export|default|declare|abstract|async|static|readonly|public|private|protected|get"
     r"|set|unsafe|const(?= fn)|pub(?:\(\w+\))?) +)*"
-    r"(?:(?P<holder>class|interface|struct|enum|trait|impl|type|module|namespace) +"
+    r"(?:(?P<holder>class|interface|struct|enum|trait|impl|type|module|namespace)"
+    r"(?:(?<=impl)<.*?>)? +(?:[\w:<>']+ for +)?"
     r"|(?P<keyword>def|function\*?|fn|func(?: \([^)]*\))?|const|let|var) +)?"
     r"(?P<name>[A-Za-z_$][\w$]*)(?P<rest>.*)"
 )
+_GO_GROUP = re.compile(r"^(const|var|type) \(\r?\n((?s:.*?))^\)", re.M)
+_RAISED = re.compile(r"\b(?:raise|throw new) +(?:\w+\.)*([A-Z]\w*)")
 _NO_NAMES = frozenset({"if", "else", "for", "while", "try", "except", "finally", "switch", "from"})
 _IS_FUNCTION = re.compile(r"= *(?:async *)?(?:function\b|(?:<.*>)?\(|\w+ *=>)")
 
@@ -73,6 +76,8 @@ def needed(before: Files, after: Files, old_tests: Files, new_tests: Files) -> I
         found = [_shown(each) for each in _changed(old, file.text, tests)]
         told = known | set(_WORD.findall(" ".join(found)))
         found += [f"{name} (a field or an option)" for name in _fields(file.text, tests, told)]
+        raised = set(_RAISED.findall("\n".join(added_lines(before, {path: file}))))
+        found += [f"{name} (raised)" for name in sorted(raised & set(_WORD.findall(tests)))]
         if posixpath.basename(path).partition(".")[0] in ("__init__", "index", "lib", "mod"):
             found += [f"{name} (exported)" for name in _exports(old, file.text, tests, found)]
         if found:
@@ -112,7 +117,7 @@ def _changed(old: str, new: str, tests: str) -> Iterator[Definition]:
 def _definitions(text: str) -> Iterator[Definition]:
     """Yield what is defined at a file's top and in its classes, and nothing local."""
     around: list[tuple[int, str | None]] = []  # Each block's indent, and its name if it is a class.
-    end = 0
+    end, text = 0, _GO_GROUP.sub(lambda g: re.sub(r"(?m)^\t(?=\w)", f"{g[1]} ", g[2]), text)
     for line in re.finditer(r"^([ \t]*)(\S.*)", text, re.M):
         if line.start() < end:
             continue
@@ -145,7 +150,10 @@ def _signature(text: str, start: int, after_name: int, found: re.Match[str]) -> 
     depth, marks = 0, re.compile(rf"{_LITERAL}|=>|->|[][(){{}}<>=:;\n]")
     for mark in marks.finditer(text, after_name, start + _LONGEST_SIGNATURE):
         if not depth and mark[0] in ends:
-            return text[start : mark.start()].rstrip()
+            whole = text[start : mark.start()].rstrip()
+            if is_function and mark[0] in ("\n", ";"):
+                return whole.partition("=")[0].rstrip()  # A value in brackets is the answer.
+            return whole
         depth += (mark[0] in ("(", "[")) - (mark[0] in (")", "]"))
     return text[start:after_name]
 

@@ -16,7 +16,8 @@ _SQUASH = re.compile(
 _NOISE = re.compile(
     r"<!--(?s:.*?)-->| *\((?:#|!|GH-)\d+\)|\[(?:skip ci|ci skip)\]|^-{3,}$"
     r"|^\W*(?:fix|close|resolve|ref|see)\w*:? +(?:(?:\S*#\d+|https?://\S+|and)[ ,.]*+)++$"
-    r"|^\(cherry picked from .*|^\W*Generated with .*|^Merge (?:branch|pull request) .*",
+    r"|^\(cherry picked from .*|^\W*Generated with .*|^Merge (?:branch|pull request) .*"
+    r"|^This reverts commit \w+\.?$",
     re.I | re.M,
 )
 _HEADING = re.compile(r"#.*|[-=~^ ]*|(?:version |released |v)?\d[\w.-]*(?: \W.*)?|unreleased", re.I)

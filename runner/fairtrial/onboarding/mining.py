@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 from fairtrial.config.hidden import Hidden
-from fairtrial.config.inline import InlineTask
+from fairtrial.config.inline import PROTECTED, InlineTask
 from fairtrial.config.schema import TaskEntry
 from fairtrial.config.source import Source
 from fairtrial.config.suite import Task
@@ -20,10 +21,17 @@ from fairtrial.engine.validity import Finding, examine
 from fairtrial.engine.workbench import Workbench
 from fairtrial.errors import ConfigError
 from fairtrial.files import Bundle, File, Files
+from fairtrial.guards.paths import matcher
 from fairtrial.guards.text import end_of
 from fairtrial.onboarding import interface
 from fairtrial.onboarding.choosing import FAIL_AFTER, PASS_BEFORE, Chooser, last_error
-from fairtrial.onboarding.commits import Commit, grading_warnings, is_test, prompt_warnings
+from fairtrial.onboarding.commits import (
+    Commit,
+    grading_warnings,
+    is_test,
+    is_unicode,
+    prompt_warnings,
+)
 from fairtrial.onboarding.ecosystems import Ecosystem, Read
 from fairtrial.onboarding.messages import release_note
 from fairtrial.onboarding.runners import runner_for
@@ -96,10 +104,13 @@ class Miner:
             self.on_step(commit, "building")
             runner.resources.workspaces.image(self._task(proposal, tree))
             self.on_step(commit, "choosing its tests")
-            proposal = self._with_check(commit, proposal, tree, runner)
+            chooser = self._chooser(commit, proposal, tree, runner)
+            proposal = self._with_check(commit, proposal, before, chooser)
             self.on_step(commit, "checking the task")
-            left = max(1, repeats - 1)  # Choosing has run the tests once on each side.
-            finding = examine(runner, self._task(proposal, tree), left, hasty=True)
+            finding = examine(runner, self._task(proposal, tree), 1, hasty=True)
+            # Choosing and that trial have each run the tests once on each side.
+            for _ in range(0 if finding.faulty else repeats - 2):
+                chooser.repeat(proposal.entry["check"])
         except BuildError as error:
             return Outcome(commit, dropped=f"it does not build: {_build_fault(error)}")
         except ConfigError as error:
@@ -138,15 +149,26 @@ class Miner:
             given, tests, new, warnings, dockerfile, self._files(before, tools.manifests)
         )
 
-    def _with_check(
+    def _chooser(
         self, commit: Commit, proposal: Proposal, tree: Tree, runner: TrialRunner
-    ) -> Proposal:
+    ) -> Chooser:
         task, read = self._task(proposal, tree), self._reader(tree.at(commit.parent or ""))
         solution = {path: proposal.solution.get(path) for path in commit.source}
         tests = runner_for(self.ecosystem, self.command, read)
-        chooser = Chooser(runner.resources, task, tests, solution, self._suite_is_slow)
-        others = sorted(set(filter(is_test, task.paths)) - set(commit.tests))
-        entry = proposal.entry | {"check": chooser.check(list(proposal.tests), others)}
+        return Chooser(runner.resources, task, tests, solution, self._suite_is_slow)
+
+    def _with_check(
+        self, commit: Commit, proposal: Proposal, before: Tree, chooser: Chooser
+    ) -> Proposal:
+        own = chooser.runner.runnable(list(proposal.tests))
+        kinds = tuple(posixpath.splitext(path)[1] for path in own)
+        others = sorted(set(filter(is_test, chooser.task.paths)) - set(commit.tests))
+        others = [path for path in others if path.endswith(kinds) and is_unicode(path)]
+        check = chooser.check(self._files(before, commit.tests), proposal.tests, others)
+        # As hidden tests, those that nothing protects are put back before the check too.
+        exposed = self._files(before, filterfalse(matcher(PROTECTED), others))
+        named = proposal.entry["commit"] | {"tests": [*proposal.tests, *exposed]}
+        entry = proposal.entry | {"commit": named, "check": check}
         return replace(proposal, entry=entry, warnings=[*proposal.warnings, *chooser.warnings])
 
     def _files(self, tree: Tree, paths: Iterable[str]) -> Files:
@@ -189,7 +211,5 @@ def _build_fault(error: BuildError) -> str:
 def _settled(commit: Commit, proposal: Proposal, finding: Finding) -> Outcome:
     if finding.status == "valid":
         return Outcome(commit, kept=proposal)
-    if finding.status == "flaky":
-        return Outcome(commit, dropped=f"its tests are flaky: {finding.reason}")
     known = (ours for start, ours in _DROPPED.items() if finding.reason.startswith(start))
     return Outcome(commit, dropped=next(known, finding.reason) + last_error(finding.output))

@@ -10,18 +10,23 @@ from typing import Protocol
 from fairtrial.onboarding.ecosystems import (
     NODE,
     PYTHON,
+    RUST,
     Ecosystem,
     Read,
     package_json,
     python_shared_setup,
 )
-from fairtrial.onboarding.toolchains import node_manager
+from fairtrial.onboarding.toolchains import node_manager, uses_modern_yarn
 
 FAILED = "fairtrial-failed"
 """Starts the lines in which a survey names what failed."""
+PASSED = "fairtrial-passed"
 _MOST_LISTED = 60
 """Files or tests that one command may name."""
-_CALLS_JEST = re.compile(r"(?:cross-env |npx )?(?:\w+=\S+ +)*(vitest|jest)(?: [^;|]*)?")
+_CALLS_JEST = re.compile(r"(?:cross-env |npx )?((?:\w+=\S+ +)*)((vitest|jest)(?: [^;|]*)?)")
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
+_MEASURES_COVERAGE = re.compile(r"^addopts *=(?:[^#\n]|(?:#.*)?\n[ \t])*?--cov\b", re.M)
+_PYTEST_SUMMARY = "short test summary info"
 _NOT_FOR_A_CHECK = re.compile(r" (?:--coverage\S*|--watch\w*|--ui|--ci|watch|dev|(?:--)?run)(?!\S)")
 
 
@@ -40,8 +45,13 @@ class Runner(Protocol):
     def failures(self, files: Sequence[str], output: str) -> set[str]:
         """Return the files, and the tests as FILE::NAME, that `survey` said had failed."""
 
-    def check(self, files: Sequence[str], failing: Collection[str]) -> str:
-        """Return a command that runs all but these files and tests."""
+    def passes(self, output: str) -> set[str] | None:
+        """Return the tests that `survey` said had passed, or None if it names none."""
+
+    def check(
+        self, files: Sequence[str], failing: Collection[str], passing: Collection[str] = ()
+    ) -> str:
+        """Return a command that runs all but the failing files and tests."""
 
 
 def runner_for(ecosystem: Ecosystem | None, command: str | None, read: Read) -> Runner:
@@ -50,11 +60,19 @@ def runner_for(ecosystem: Ecosystem | None, command: str | None, read: Read) -> 
         return FileByFile(lambda files: command.replace("{tests}", shlex.join(files)))
     assert ecosystem
     if ecosystem is PYTHON:
-        has_timings = "pytest-benchmark" in python_shared_setup(read)
-        return Pytest(f"{PYTHON.runner} --benchmark-disable") if has_timings else Pytest()
+        words = [PYTHON.runner]
+        if "pytest-benchmark" in python_shared_setup(read):
+            words.append("--benchmark-disable")
+        if any(_MEASURES_COVERAGE.search(read(name) or "") for name in _PYTEST_SETTINGS):
+            words.append("--no-cov")  # A floor for coverage fails a part of the suite.
+        return Pytest(" ".join(words))
     if ecosystem is NODE:
         whole = f"{node_manager(read)[0]} run test"
+        if whole == "bun run test" and "test" not in _scripts(read):
+            whole = "bun test"
         return _jest_or_vitest(read) or FileByFile(lambda _: whole)
+    if ecosystem is RUST:
+        return Cargo()
     return FileByFile(ecosystem.command, ecosystem.suffixes)
 
 
@@ -75,15 +93,30 @@ class Pytest:
         return []
 
     def survey(self, files: Sequence[str]) -> str:
-        options = "-rfE --tb=line --color=no --maxfail=0 --continue-on-collection-errors"
+        options = "-rpsfE --tb=line --color=no --maxfail=0 --continue-on-collection-errors"
         return f"COLUMNS=300 {self.command} {options} {shlex.join(files)}"
 
     def failures(self, files: Sequence[str], output: str) -> set[str]:
-        return set(self._FAILED.findall(output.rpartition("short test summary info")[2]))
+        return set(self._FAILED.findall(output.rpartition(_PYTEST_SUMMARY)[2]))
 
-    def check(self, files: Sequence[str], failing: Collection[str]) -> str:
+    def passes(self, output: str) -> set[str] | None:
+        _, found, summary = output.rpartition(_PYTEST_SUMMARY)
+        return set(re.findall("^PASSED (.*)", summary, re.M)) if found else None
+
+    def check(
+        self, files: Sequence[str], failing: Collection[str], passing: Collection[str] = ()
+    ) -> str:
+        # `--deselect` takes the start of a name, so test_a would take test_ab with it.
+        tests = tuple(each for each in failing if "::" in each)
+        caught = sorted(each for each in passing if each.startswith(tests) and each not in failing)
+        commands = [] if caught and len(caught) == len(passing) else [self._without(files, failing)]
+        if caught:
+            commands.append(self._without(caught[:_MOST_LISTED], ()))
+        return " && ".join(commands)
+
+    def _without(self, files: Sequence[str], failing: Collection[str]) -> str:
         starts = set(failing)
-        if len(starts) > _MOST_LISTED:  # `--deselect` takes the start of a name.
+        if len(starts) > _MOST_LISTED:
             starts = {"".join(each.partition("[")[:2]) for each in starts}
         starts = _by_file_if_many(starts)
         words = [file for file in files if file not in starts]
@@ -111,13 +144,18 @@ class Jest:
         return (
             "report=$(mktemp -d)/report.json\n"
             f'{self.check(files, ())} {as_json} --outputFile="$report"; status=$?\n'
-            f'node -e {shlex.quote(_PRINT_FAILURES)} "$report" {FAILED}; exit $status'
+            f'node -e {shlex.quote(_PRINT_RESULTS)} "$report" {FAILED} {PASSED}; exit $status'
         )
 
     def failures(self, files: Sequence[str], output: str) -> set[str]:
         return set(re.findall(f"^{FAILED} (.*)", output, re.M))
 
-    def check(self, files: Sequence[str], failing: Collection[str]) -> str:
+    def passes(self, output: str) -> set[str] | None:
+        return set(re.findall(f"^{PASSED} (.*)", output, re.M)) if PASSED in output else None
+
+    def check(
+        self, files: Sequence[str], failing: Collection[str], passing: Collection[str] = ()
+    ) -> str:
         failing = _by_file_if_many(set(failing))
         broken = sorted(each for each in failing if "::" not in each)
         words = [file for file in files if file not in broken]
@@ -132,14 +170,49 @@ class Jest:
         return f"{self.command} {shlex.join(words)}".strip()
 
 
-_PRINT_FAILURES = """\
-const [, report, mark] = process.argv;
-for (const file of require(report).testResults) {
+_PRINT_RESULTS = """\
+const [, report, mark, passed] = process.argv;
+const files = require(report).testResults;
+console.log(passed);
+for (const file of files) {
   const path = require("path").relative(".", file.name);
   const failed = file.assertionResults.filter((test) => test.status === "failed");
   if (file.status === "failed" && !failed.length) console.log(`${file.message}\\n${mark} ${path}`);
-  for (const test of failed) console.log(`${mark} ${path}::${test.title}`);
+  for (const test of file.assertionResults) {
+    const start = { failed: mark, passed }[test.status];
+    const name = [...test.ancestorTitles, test.title].filter(Boolean).join(" > ");
+    if (start) console.log(`${start} ${path}::${name}`);
+  }
 }"""
+
+
+@dataclass(frozen=True)
+class Cargo:
+    """Its whole suite has the tests inside source files and their documentation, too."""
+
+    def runnable(self, paths: Sequence[str]) -> list[str]:
+        return [path for path in paths if path.endswith(".rs")]
+
+    def everything(self, others: Sequence[str]) -> list[str] | None:
+        return []
+
+    def survey(self, files: Sequence[str]) -> str:
+        return f"{RUST.command(files)} --no-fail-fast"
+
+    def failures(self, files: Sequence[str], output: str) -> set[str]:
+        return self._ending_in("FAILED", output)
+
+    def passes(self, output: str) -> set[str] | None:
+        return self._ending_in("ok", output) if "\ntest result: " in output else None
+
+    def check(
+        self, files: Sequence[str], failing: Collection[str], passing: Collection[str] = ()
+    ) -> str:
+        skips = shlex.join(f"--skip={name}" for name in sorted(failing))
+        return RUST.command(files) + (f" -- --exact {skips}" if skips else "")
+
+    def _ending_in(self, word: str, output: str) -> set[str]:
+        return set(re.findall(rf"^test (.+?)(?: - should panic)? \.\.\. {word}$", output, re.M))
 
 
 @dataclass(frozen=True)
@@ -153,7 +226,7 @@ class FileByFile:
         return [path for path in paths if path.endswith(self.suffixes)]
 
     def everything(self, others: Sequence[str]) -> list[str] | None:
-        return list(others) if len(self._commands(others)) <= _MOST_LISTED else None
+        return list(others) if others and len(self._commands(others)) <= _MOST_LISTED else None
 
     def survey(self, files: Sequence[str]) -> str:
         runs = [
@@ -167,7 +240,12 @@ class FileByFile:
         groups = enumerate(self._commands(files).values())
         return {file for number, group in groups if str(number) in numbers for file in group}
 
-    def check(self, files: Sequence[str], failing: Collection[str]) -> str:
+    def passes(self, output: str) -> set[str] | None:
+        return None
+
+    def check(
+        self, files: Sequence[str], failing: Collection[str], passing: Collection[str] = ()
+    ) -> str:
         return self.command([file for file in files if file not in failing])
 
     def _commands(self, files: Sequence[str]) -> dict[str, list[str]]:
@@ -179,14 +257,21 @@ class FileByFile:
 
 def _jest_or_vitest(read: Read) -> Jest | None:
     """Return the part of the test script that runs one of these, without its linters."""
-    scripts = package_json(read).get("scripts") or {}
+    scripts = _scripts(read)
     names = [name for name in ("test", "test:unit", *sorted(scripts)) if name.startswith("test")]
     for part in (part for name in names for part in str(scripts.get(name)).split("&&")):
         if found := _CALLS_JEST.fullmatch(part.strip()):
-            call = _NOT_FOR_A_CHECK.sub("", found[0])
-            mode = "--run" if found[1] == "vitest" else "--ci"
-            return Jest(f'PATH="$PWD/node_modules/.bin:$PATH" {call} {mode}', found[1] == "vitest")
+            call = f'PATH="$PWD/node_modules/.bin:$PATH" {found[0]}'
+            if uses_modern_yarn(read):
+                call = f"{found[1]}yarn exec {found[2]}"
+            mode = "--run" if found[3] == "vitest" else "--ci"
+            return Jest(f"{_NOT_FOR_A_CHECK.sub('', call)} {mode}", found[3] == "vitest")
     return None
+
+
+def _scripts(read: Read) -> dict[str, object]:
+    scripts = package_json(read).get("scripts")
+    return scripts if isinstance(scripts, dict) else {}
 
 
 def _by_file_if_many(failing: set[str]) -> set[str]:
@@ -198,7 +283,9 @@ def _by_file_if_many(failing: set[str]) -> set[str]:
 def _none_of(endings: Sequence[str]) -> str:
     """Return a JavaScript pattern for the names that end in none of these."""
     escaped = (re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", each) for each in endings)
-    return f"^(?!.*(?:{'|'.join(escaped)})$)"
+    # Versions differ in what they put between a group's name and its test's.
+    names = "|".join(escaped).replace(" > ", " (?:> )?")
+    return f"^(?!(?:.* )?(?:{names})$)"
 
 
 def related(source: Sequence[str], tests: Sequence[str]) -> list[str]:

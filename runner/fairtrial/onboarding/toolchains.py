@@ -14,6 +14,7 @@ from fairtrial.onboarding.ecosystems import (
     Ecosystem,
     Read,
     extra_and_group,
+    name_for_tests,
     package_json,
     pyproject,
     version_setting,
@@ -77,27 +78,46 @@ def node_manager(read: Read) -> tuple[str, str]:
     if name == "pnpm":
         lock = re.match(r"lockfileVersion: '?(\d)", read("pnpm-lock.yaml") or "")
         return name, _PNPM_OF_LOCK.get(lock[1] if lock else "", "9")
-    return name, "1" if name == "yarn" else "latest"
+    if name == "yarn":
+        return name, "4" if "\n__metadata:" in (read("yarn.lock") or "") else "1"
+    return name, "latest"
+
+
+def uses_modern_yarn(read: Read) -> bool:
+    """Tell whether a project uses Yarn 2 or later, which may keep no node_modules."""
+    name, version = node_manager(read)
+    return name == "yarn" and version.partition(".")[0] != "1"
 
 
 def _node(read: Read) -> Toolchain:
     name, version = node_manager(read)
     locks = [lock for lock, manager in _NODE_LOCKS.items() if manager == name and read(lock)]
-    if not (locks or NODE.setup(read)):
+    if name == "npm" and not NODE.setup(read):
         return Toolchain(None)
     tools = [f"RUN npm install --global --force {name}@{version}"]
     install = f"{name} install --frozen-lockfile" if locks else f"{name} install"
     if name == "npm":  # Unlike `npm ci`, this keeps what is installed already.
         tools, install = [], "npm install --no-audit --no-save"
-    elif name == "yarn" and version.partition(".")[0] != "1":
-        tools = ["RUN npm install --global --force corepack && corepack enable"]
-        return Toolchain("yarn install", tools)
+    elif uses_modern_yarn(read):
+        return _modern_yarn(version, read)
     elif name == "pnpm":
         install = f"CI=true {install}"  # Or it may ask before it replaces node_modules.
     setup = f"{install} && {name} rebuild" if name in ("npm", "pnpm") else install
     scripts = " --ignore-scripts" if name in ("npm", "pnpm") else ""
     manifests = ["package.json", *locks, *filter(read, (".npmrc", "pnpm-workspace.yaml"))]
     return Toolchain(setup, tools, f"{install}{scripts} || true", manifests)
+
+
+def _modern_yarn(version: str, read: Read) -> Toolchain:
+    """Corepack would keep Yarn in one user's home, and download it again in an agent's."""
+    install = "npm install --global --force @yarnpkg/cli-dist"
+    major = version.partition(".")[0]  # A few releases were never published under this name.
+    return Toolchain(
+        "yarn install",
+        [f"RUN {install}@{version} || {install}@{major}"],
+        "YARN_IGNORE_PATH=1 YARN_ENABLE_SCRIPTS=0 yarn install || true",
+        list(filter(read, ("package.json", "yarn.lock", ".yarnrc.yml"))),
+    )
 
 
 def _managed_python(read: Read) -> Toolchain | None:
@@ -113,15 +133,25 @@ def _managed_python(read: Read) -> Toolchain | None:
             f"{install} --no-install-workspace || true",
             list(filter(read, ("pyproject.toml", "uv.lock", ".python-version"))),
         )
-    for name, without_itself in (("poetry", "--no-root"), ("pdm", "--no-self")):
-        if read(f"{name}.lock") or (name == "poetry" and name in settings):
-            tool = f"RUN UV_TOOL_BIN_DIR=/usr/local/bin uv tool install -q {name}"
-            flag = "--extras" if name == "poetry" else "--group"
-            install = shlex.join([name, "install", *([flag, extra] if extra else [])])
-            return Toolchain(
-                f"{version_setting(read)}{install} && {_PYTEST}",
-                [_UV, f"{tool} && uv venv -q /opt/venv", _VENV],
-                f"{install} {without_itself} || true",
-                list(filter(read, ("pyproject.toml", f"{name}.lock"))),
-            )
-    return None
+    if read("poetry.lock") or "poetry" in settings:
+        name, package, without_itself = "poetry", "poetry", "--no-root"
+        own = settings.get("poetry", {})
+        extra, group = (
+            extra or name_for_tests(own.get("extras", {})),
+            name_for_tests(own.get("group", {})),
+        )
+        words = [*(["--extras", extra] if extra else []), *(["--with", group] if group else [])]
+    elif read("pdm.lock"):
+        # That extra pins PDM's own dependencies, whose newest releases can break it.
+        name, package, without_itself = "pdm", "'pdm[locked]'", "--no-self"
+        words = []  # It installs the groups that the lock has, and refuses any other.
+    else:
+        return None
+    tool = f"RUN UV_TOOL_BIN_DIR=/usr/local/bin uv tool install -q {package}"
+    install = shlex.join([name, "install", *words])
+    return Toolchain(
+        f"{version_setting(read)}{install} && {_PYTEST}",
+        [_UV, f"{tool} && uv venv -q /opt/venv", _VENV],
+        f"{install} {without_itself} || true",
+        list(filter(read, ("pyproject.toml", f"{name}.lock"))),
+    )
