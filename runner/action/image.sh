@@ -18,15 +18,19 @@ pull() {
 
 build_image() {
   local base name status=0 buildkit=0 context=${FAIRTRIAL_RESULTS%/*}/sources
-  local options=(--tag "$FAIRTRIAL_IMAGE" --network "${FAIRTRIAL_BUILD_NETWORK:-default}")
+  local network=${FAIRTRIAL_BUILD_NETWORK:-default}
+  local options=(--tag "$FAIRTRIAL_IMAGE" --network "$network" --force-rm)
   base=$(sed -n '/^FROM /{s/^FROM \([^ ]*\).*/\1/p;q;}' "$GITHUB_ACTION_PATH/Dockerfile")
   has_image "$base" ||
     pull "$base" "Rerun the job. If pulls are limited, run \`docker login\` in an earlier step."
-  # Podman builds only through the older interface.
-  if docker buildx version >/dev/null 2>&1 && [[ $(docker version) != *Podman* ]]; then
+  # Only the older builder joins a named network, and only its interface reaches Podman's.
+  if [[ $network =~ ^(default|host|none)$ ]] && docker buildx version >/dev/null 2>&1 &&
+    [[ $(docker version) != *Podman* ]]; then
     buildkit=1
     options+=(--load --progress plain)
   fi
+  # apt reads only this spelling, and the older builder does not add it.
+  local -x http_proxy=${http_proxy:-${HTTP_PROXY:-}}
   for name in $(proxy_variables) ${PIP_INDEX_URL:+PIP_INDEX_URL}; do
     options+=(--build-arg "$name")
   done
@@ -35,11 +39,26 @@ build_image() {
   cp -R "$GITHUB_ACTION_PATH"/{Dockerfile,.dockerignore,requirements.lock,runner} "$context"
   [ -z "$(certificates)" ] || certificates >"$context/authorities.pem"
   echo "::group::Build the runner image"
-  DOCKER_BUILDKIT=$buildkit docker build "${options[@]}" "$context" 2>&1 || status=$?
+  DOCKER_BUILDKIT=$buildkit docker build "${options[@]}" "$context" 2>&1 |
+    hide_logins | tee "$context.log" || status=$?
   echo "::endgroup::"
   [ "$status" = 0 ] ||
     fail 3 "The runner image did not build." \
-      "Read the log above and rerun, or name a prebuilt image in the \`image\` input."
+      "$(fix_for_build "$context.log"), or name a prebuilt image in the \`image\` input."
+}
+
+# Prints what to do about the failure in a build's log.
+fix_for_build() {
+  if grep -q CERTIFICATE_VERIFY_FAILED "$1"; then
+    echo "It met an unknown authority. Name that certificate's file in NODE_EXTRA_CA_CERTS"
+  elif grep -qE '407 +(Proxy )?Authentication|Failed to parse' "$1"; then
+    echo "The proxy's login failed. Correct it in HTTP_PROXY and HTTPS_PROXY, percent-encoded"
+  elif grep -qE 'failure (resolving|in name)|not resolve|(not|Unable to) connect' "$1"; then
+    echo "It could not reach its packages. Set both HTTP_PROXY and HTTPS_PROXY if you have a" \
+      "proxy, try FAIRTRIAL_BUILD_NETWORK=host"
+  else
+    echo "Read the log above and rerun"
+  fi
 }
 
 obtain_image() {

@@ -34,6 +34,22 @@ proxy_variables() {
   done
 }
 
+# Copies a log without the logins in the job's URLs. pip quotes a URL that it cannot parse, or the
+# start of its password, which it takes for a port.
+hide_logins() {
+  local name url password secret line secrets=()
+  for name in $(proxy_variables) PIP_INDEX_URL; do
+    url=${!name:-}
+    url=${url#*://}
+    password=${url#*:}
+    [[ $url != *@* ]] || secrets+=("${url%@*}@" "'${password%%[/#?]*}'")
+  done
+  while IFS= read -r line || [ -n "$line" ]; do
+    for secret in "${secrets[@]}"; do line=${line//"$secret"/***}; done
+    printf '%s\n' "$line"
+  done
+}
+
 # Prints the certificates that the job trusts, if it names any. Node's add to the machine's own.
 certificates() {
   local bundle=${REQUESTS_CA_BUNDLE:-${SSL_CERT_FILE:-}} extra=${NODE_EXTRA_CA_CERTS:-} file

@@ -12,7 +12,7 @@ try_shortcut() {
     has_image "$FAIRTRIAL_IMAGE"; then
     return 1
   fi
-  if ! log=$(install_packages "$1" 2>&1); then
+  if ! log=$(install_packages "$1" 2>&1 | hide_logins); then
     echo "The plan needs the runner image, since this machine cannot make it: ${log##*$'\n'}"
     return 1
   fi

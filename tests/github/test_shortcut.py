@@ -161,11 +161,12 @@ def test_anything_else_is_left_to_the_container_untouched(project, action, githu
 
 def test_a_machine_that_cannot_plan_uses_the_image(project, action):
     project.start()
-    (action.programs / "pip.py").write_text("raise SystemExit('No index answers.')")
+    proxy = "http://someone:made-up#password@proxy.invalid"
+    (action.programs / "pip.py").write_text(f"raise SystemExit('Failed to parse: {proxy}')")
 
-    done, wanted_image = action(project.push({"README.md": "Hi."}))
+    done, wanted_image = action(project.push({"README.md": "Hi."}), {"HTTPS_PROXY": proxy})
 
-    assert wanted_image and "No index answers." in done.log
+    assert wanted_image and "Failed to parse: http://***proxy.invalid" in done.log
 
 
 def test_a_pull_request_starts_no_ssh_and_no_filter_on_the_machine(project, action):
