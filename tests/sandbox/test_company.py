@@ -121,7 +121,8 @@ def test_an_open_trial_gets_a_proxy_only_if_it_has_no_password(job, company):
 @pytest.mark.docker
 @pytest.mark.parametrize("lacking", ["authority", "login"])
 def test_a_build_that_the_network_stops_is_not_the_tasks_fault(job, company, lacking):
-    commit(job.repo, [task("set-up", "true", image=PYTHON, setup=f"true\n{fetch('stopped')}")])
+    mark = uuid.uuid4().hex
+    commit(job.repo, [task("set-up", "true", image=PYTHON, setup=f"true\n{fetch(mark)}")])
     wrong = {
         "authority": {"SSL_CERT_FILE": ""},
         "login": {"HTTPS_PROXY": f"http://{company.host}:3128"},
@@ -130,6 +131,7 @@ def test_a_build_that_the_network_stops_is_not_the_tasks_fault(job, company, lac
     error = by_task(job.run(**company.env | wrong[lacking]))["set-up"]["error"]
 
     assert (error["cause"], error["remedy_name"]) == ("engine", "CHECK_PROXY"), error
+    assert mark not in str(job.api.containers(all=True)), "The failed step's container is left"
 
 
 @pytest.mark.docker

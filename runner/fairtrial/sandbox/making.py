@@ -35,7 +35,8 @@ class Maker:
         self, what: str, tag: str, words: list[str], seconds: float, stdin: IO[bytes] | None = None
     ) -> None:
         """Run `docker build` with these further words."""
-        options = [f"--tag={tag}"]
+        # The older builder would keep a failed step's container, with the proxy's password in it.
+        options = [f"--tag={tag}", "--force-rm"]
         if network := self._engine.environ.get("FAIRTRIAL_BUILD_NETWORK"):
             options.append(f"--network={network}")
         options += [f"--build-arg={name}" for name in company.build_proxies(self._engine.environ)]
