@@ -136,10 +136,8 @@ def _managed_python(read: Read) -> Toolchain | None:
     if read("poetry.lock") or "poetry" in settings:
         name, package, without_itself = "poetry", "poetry", "--no-root"
         own = settings.get("poetry", {})
-        extra, group = (
-            extra or name_for_tests(own.get("extras", {})),
-            name_for_tests(own.get("group", {})),
-        )
+        extra = extra or name_for_tests(own.get("extras", {}))
+        group = name_for_tests(own.get("group", {}))
         words = [*(["--extras", extra] if extra else []), *(["--with", group] if group else [])]
     elif read("pdm.lock"):
         # That extra pins PDM's own dependencies, whose newest releases can break it.
