@@ -125,6 +125,7 @@ def test_where_a_longer_cap_cannot_be_stored_the_run_says_so_and_keeps_to_usd(re
     assert len(project.calls()) == 2
     for text in (result.stdout, result.markdown):
         assert "`budget.usd_per_month` cannot be stored, so this run keeps to `budget.usd`" in text
+    assert trouble != "no history" or "left this month" not in result.stdout
     assert trouble != "a damaged month" or month_file(project).read_text() == "{ cut off"
 
 

@@ -33,6 +33,11 @@ class LongerCaps:
             self.left["usd_per_month"] = run.budget.usd_per_month
 
     @property
+    def is_stored(self) -> bool:
+        """Whether `left` counts what earlier runs have spent."""
+        return self._account is not None
+
+    @property
     def usd_limit(self) -> float | None:
         """The most that the run may spend, by the tightest of its budgets in dollars."""
         limits = [self._budget.usd, *self.left.values()]

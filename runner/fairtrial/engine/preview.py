@@ -38,7 +38,7 @@ class Preview:
     """The variants that lack a credential, by name."""
     judge: JudgeInfo | None
     left: dict[StopReason, float]
-    """The dollars that remain of `usd_per_pull_request` and `usd_per_month`, where they apply."""
+    """The dollars that remain of `usd_per_pull_request` and `usd_per_month`, where known."""
     notices: list[Notice]
     of_working_tree: bool
 
@@ -56,7 +56,7 @@ def preview(prepared: Prepared) -> Preview:
         forecast=prepared.forecast,
         unready=dict(plan.unready),
         judge=_judge(prepared),
-        left=dict(prepared.caps.left) if prepared.will_spend else {},
+        left=dict(prepared.caps.left) if prepared.will_spend and prepared.caps.is_stored else {},
         notices=notices,
         of_working_tree=not prepared.options.request.head,
     )
