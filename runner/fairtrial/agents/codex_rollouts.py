@@ -17,7 +17,6 @@ TOOL_KINDS: dict[str, ToolKind] = {
 SCRIPT = "exec"
 """Code mode's tool. The calls that a script makes stand in its place."""
 
-
 _SKILL = re.compile(r"^- ([^\s:]{1,200}): .*\(file: ", re.MULTILINE)
 _INVOKED = re.compile(r"\A<skill>\n<name>([^<]{1,200})</name>")
 _FAILED = re.compile(r"Script failed|unsupported |failed to |(\w+ ){1,2}failed|Exit code: [1-9]")

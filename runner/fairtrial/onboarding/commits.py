@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from fairtrial.agents.events import encodable
 from fairtrial.config.hidden import ancestors
 from fairtrial.config.inline import PROTECTED
 from fairtrial.config.patterns import relative
@@ -87,7 +88,7 @@ class Commit:
 
 def is_unicode(path: str) -> bool:
     """Tell whether a file's name can be written in a task."""
-    return not re.search("[\ud800-\udfff]", path)
+    return encodable(path) == path
 
 
 def small_first(commits: Iterable[Commit]) -> list[Commit]:

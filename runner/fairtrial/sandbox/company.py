@@ -69,10 +69,12 @@ def stopped_a_build(log: str, environ: Mapping[str, str]) -> bool:
     """Return whether a failed step's output blames the proxy, or an authority."""
     if _BLOCKED.search(log):
         return True
-    for kind, url in proxies(environ).items():
-        place = url.rpartition("://")[2].rpartition("@")[2].partition("/")[0]
-        host, _, port = map(re.escape, place.partition(":"))
-        proxy = rf"({host}(?![\w.-])|(?!127\.)[\d.]+:{port or 80}\b)"
-        if kind != "no" and re.search(_UNREACHED + proxy, log):
-            return True
-    return False
+    urls = [url for kind, url in proxies(environ).items() if kind != "no"]
+    return any(re.search(_UNREACHED + _as_logged(url), log) for url in urls)
+
+
+def _as_logged(proxy: str) -> str:
+    """Return a pattern for a proxy's host, or for an address off the loopback with its port."""
+    place = proxy.rpartition("://")[2].rpartition("@")[2].partition("/")[0]
+    host, _, port = map(re.escape, place.partition(":"))
+    return rf"({host}(?![\w.-])|(?!127\.)[\d.]+:{port or 80}\b)"
